@@ -1,0 +1,186 @@
+"""Where the raw files are and how to read them."""
+
+import codecs
+import difflib
+import re
+from datetime import date
+from typing import Any, Literal, Self, get_args
+from zoneinfo import available_timezones
+
+from pydantic import Field, field_validator, model_validator
+
+from pulsepath.config.section import Section
+
+Kind = Literal["events", "heart_rate", "activity", "users", "self_efficacy", "external_factors", "goals_given"]
+AnalyticsPreset = Literal["ga4", "firebase", "amplitude", "mixpanel", "segment", "snowplow", "posthog"]
+WearablePreset = Literal["apple_health", "fitbit", "health_connect", "google_fit", "tcx", "fit"]
+
+OWN_WALL_CLOCK = "user"
+
+REQUIRED_COLUMNS: dict[Kind, tuple[str, ...]] = {
+    "events": ("user_id", "timestamp"),
+    "heart_rate": ("user_id", "timestamp", "bpm"),
+    "activity": ("user_id", "day", "moderate_minutes", "vigorous_minutes"),
+    "users": ("user_id",),
+    "self_efficacy": ("user_id", "timestamp", "answer"),
+    "external_factors": ("user_id", "day", "factor"),
+    "goals_given": ("user_id", "week_start", "goal_met_minutes"),
+}
+OPTIONAL_COLUMNS: dict[Kind, tuple[str, ...]] = {
+    "events": ("screen", "event", "event_id", "session_id", "device_id", "received_at", "segment"),
+    "heart_rate": ("device_id",),
+    "activity": (),
+    "users": ("segment", "timezone", "age", "birth_date", "exclude", "opted_out", "programme_start", "training_days"),
+    "self_efficacy": ("question",),
+    "external_factors": (),
+    "goals_given": (),
+}
+
+
+class Source(Section):
+    """A set of files of one kind that are read in one way."""
+
+    kind: Kind
+    """What the rows are. A preset implies it."""
+
+    path: str = Field(min_length=1)
+    """A file, a folder, a pattern such as `raw/**/*.csv.gz`, or a URL such as `s3://bucket/events/*`."""
+
+    name: str = ""
+    """What the source is called in messages, `source_files` and `rejected_rows`. By default `kind:path`."""
+
+    preset: AnalyticsPreset | WearablePreset | Literal["fitabase"] | None = None
+    """A vendor's export layout. Anything in `columns` overrides it."""
+
+    columns: dict[str, str] = {}
+    """The file's name for each of the kind's columns, where it differs. Dots reach into nested fields
+    (`context.device.id`), and an empty name leaves the column unread. `session_id` is read only if named here."""
+
+    properties: dict[str, str] = {}
+    """Event properties to keep, as `name = "column"`, for app-specific metrics."""
+
+    user_id_pattern: str | None = None
+    """For files that name no user: the part of the path that holds the id, such as `exports/{user_id}/`."""
+
+    timezone: str | None = None
+    """The zone of timestamps without an offset, or `user` for each user's own wall clock.
+    By default the preset's, else the config's."""
+
+    date_order: Literal["day_first", "month_first"] | None = None
+    """How to read `01/02/2024`. Needed only where no date in a file settles it."""
+
+    timestamp_format: str | None = None
+    """A `strptime` pattern for times that are not read without one, or `spreadsheet` for day numbers like 45292.5."""
+
+    encoding: str = "utf-8"
+    """The text encoding of files without a byte-order mark, such as `cp1252`."""
+
+    header: tuple[str, ...] = ()
+    """The column names, for delimited files that have no header row."""
+
+    on_rewrite: Literal["keep", "replace"] = "keep"
+    """When a file's content changes: `keep` every row ever seen, once, or `replace` the file's earlier rows."""
+
+    answer_scale: tuple[float, float] = (1, 4)
+    """The answers that mean least and most self-efficacy. They are mapped linearly to 1 and 4."""
+
+    answer_labels: dict[str, float] = {}
+    """The value on `answer_scale` of each answer that is given in words."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_kind_and_name(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        filled = dict(given)
+        if preset := given.get("preset"):
+            filled.setdefault("kind", _kinds_of(preset)[0])
+        filled["name"] = given.get("name") or f"{filled.get('kind')}:{given.get('path')}"
+        return filled
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, zone: str | None) -> str | None:
+        if zone not in (None, OWN_WALL_CLOCK, "UTC") and zone not in available_timezones():
+            raise ValueError(f"unknown time zone {zone!r}; use a name like 'Europe/Brussels', or '{OWN_WALL_CLOCK}'")
+        return zone
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, encoding: str) -> str:
+        try:
+            "".encode(encoding)
+        except LookupError:
+            raise ValueError(f"unknown text encoding {encoding!r}") from None
+        return codecs.lookup(encoding).name
+
+    @field_validator("user_id_pattern")
+    @classmethod
+    def _has_placeholder(cls, pattern: str | None) -> str | None:
+        if pattern is not None and pattern.count("{user_id}") != 1:
+            raise ValueError("must contain {user_id} once, as in 'exports/{user_id}/'")
+        return pattern
+
+    @model_validator(mode="after")
+    def _fits_kind(self) -> Self:
+        known = REQUIRED_COLUMNS[self.kind] + OPTIONAL_COLUMNS[self.kind]
+        for column in self.columns:
+            if column not in known:
+                nearest = difflib.get_close_matches(column, known, n=1)
+                hint = f"did you mean {nearest[0]!r}?" if nearest else f"it has {', '.join(known)}"
+                raise ValueError(f"a source of kind {self.kind!r} has no column {column!r}; {hint}")
+        if self.preset and self.kind not in _kinds_of(self.preset):
+            raise ValueError(f"preset {self.preset!r} reads {' or '.join(_kinds_of(self.preset))}, not {self.kind}")
+        if self.properties and self.kind != "events":
+            raise ValueError("only a source of kind 'events' has properties")
+        if self.answer_scale[0] == self.answer_scale[1]:
+            raise ValueError("the two ends of answer_scale must differ")
+        return self
+
+    def user_in_path(self, path: str) -> str | None:
+        """The id that `user_id_pattern` finds in a path. The pattern starts at a folder or file name."""
+        before, after = (
+            re.escape(part).replace(r"\*", "[^/]*") for part in (self.user_id_pattern or "").split("{user_id}")
+        )
+        found = re.search(f"(?:^|/){before}([^/]+?){after or '(?:/|$)'}", path)
+        return found[1] if found else None
+
+
+def _kinds_of(preset: object) -> tuple[Kind, ...]:
+    if preset == "fitabase":
+        return ("heart_rate", "activity")
+    return ("heart_rate",) if preset in get_args(WearablePreset) else ("events",)
+
+
+class IngestSettings(Section):
+    """What is accepted from any source."""
+
+    exclude_users: tuple[str, ...] = ()
+    """Staff and test users to leave out of every table: ids, in which `*` stands for any text."""
+
+    missing_ids: tuple[str, ...] = ("undefined", "null", "(not set)", "(null)", "none", "nil", "\\N", "[object Object]")
+    """User, device and event ids that mean "no id", in any letter case."""
+
+    earliest_day: date = date(1990, 1, 1)
+    """Rows dated before this come from an unset clock, and are rejected."""
+
+    max_hours_ahead: float = Field(24, ge=0)
+    """An event dated more than this after its `received_at` is rejected."""
+
+    max_unreadable_share: float = Field(0.2, ge=0, le=1)
+    """The run fails if more of a sizeable file's rows than this are unreadable. Rows with no user do not count."""
+
+    sizeable_file_rows: int = Field(50, ge=1)
+    """The number of rows from which a file is sizeable."""
+
+    settle_seconds: float = Field(0, ge=0)
+    """Files changed more recently than this wait for the next run. For writers that pause between whole rows."""
+
+    max_line_bytes: int = Field(1 << 20, ge=1024, le=1 << 28)
+    """The longest line, or JSON record, that is read."""
+
+    max_nesting: int = Field(32, ge=1, le=200)
+    """The deepest JSON nesting that is read."""
+
+    max_expansion: int = Field(200, ge=1)
+    """A compressed file is refused once it has grown past 16 MiB and to this many times its size."""

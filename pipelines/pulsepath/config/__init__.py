@@ -1,0 +1,82 @@
+"""The project's pulsepath.toml."""
+
+import os
+from pathlib import Path
+from typing import Literal, Self
+from zoneinfo import available_timezones
+
+from pydantic import ByteSize, Field, PrivateAttr, field_validator, model_validator
+
+from pulsepath.config.alerts import AlertSettings
+from pulsepath.config.churn import ChurnSettings
+from pulsepath.config.engagement import EngagementSettings, MetricSettings, SessionSettings
+from pulsepath.config.goals import ExerciseSettings, GoalSettings
+from pulsepath.config.navigation import NavigationSettings
+from pulsepath.config.operations import FeedSettings, RetentionSettings
+from pulsepath.config.section import Section
+from pulsepath.config.sources import IngestSettings, Source
+from pulsepath.config.strict import read_toml, suggestion, validate
+from pulsepath.errors import ConfigError
+
+
+class Config(Section):
+    """Paths are relative to the config file."""
+
+    lake: str = Field("lake", min_length=1)
+    """The folder that holds the tables. It is pulsepath's alone."""
+    timezone: str = "UTC"
+    """For users without their own, and for timestamps without an offset."""
+    tables: str = "tables"
+    """The folder of the project's own tables."""
+    seed: int = Field(0, ge=0, lt=2**31)
+    """Seeds every model."""
+    memory_limit: ByteSize = Field("4GB", validate_default=True, ge=250_000_000)  # type: ignore[assignment]
+    """What a run aims to stay under. DuckDB gets 60% of it, and spills to disk beyond that."""
+    shards: int = Field(1, ge=1, le=4096)
+    """The least number of shards that users are split into. The lake adds more as it grows, and never drops any."""
+    engine: Literal["local"] = "local"
+    """Where per-user work runs."""
+
+    sources: list[Source] = []
+    ingest: IngestSettings = IngestSettings()
+    feed: FeedSettings = FeedSettings()
+    sessions: SessionSettings = SessionSettings()
+    metrics: MetricSettings = MetricSettings()
+    navigation: NavigationSettings = NavigationSettings()
+    engagement: EngagementSettings = EngagementSettings()
+    churn: ChurnSettings = ChurnSettings()
+    alerts: AlertSettings = AlertSettings()
+    exercise: ExerciseSettings = ExerciseSettings()
+    goals: GoalSettings = GoalSettings()
+    retention: RetentionSettings = RetentionSettings()
+
+    _root: Path = PrivateAttr(default_factory=Path.cwd)
+
+    @property
+    def root(self) -> Path:
+        return self._root
+
+    @property
+    def lake_location(self) -> str:
+        return self.lake if "://" in self.lake else str(self.root / Path(self.lake).expanduser())
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, zone: str) -> str:
+        if zone != "UTC" and zone not in available_timezones():
+            raise ValueError(f"unknown time zone '{zone}'{suggestion(zone, available_timezones())}")
+        return zone
+
+    @model_validator(mode="after")
+    def _metrics_exist(self) -> Self:
+        self.engagement.check_metric_names(self.metrics)
+        return self
+
+
+def load_config(path: str | os.PathLike[str]) -> Config:
+    path = Path(path)
+    if not path.exists():
+        raise ConfigError(f"no config at {path}; write one with `pulsepath init`, or name it with --config")
+    config = validate(Config, read_toml(path), path)
+    config._root = path.resolve().parent
+    return config

@@ -1,0 +1,70 @@
+"""What the benchmarks share: synthetic data, the unit of cost, and timing in a fresh process."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+from pulsepath.sqltext import literal
+
+CACHE = Path(tempfile.gettempdir()) / "pulsepath-benchmarks"
+LAST_DAY = date(2026, 8, 2)
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    cpu_seconds: float
+    peak_mb: float
+    output: str
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.2f} s ({self.cpu_seconds:.1f} s of CPU), {self.peak_mb:,.0f} MB"
+
+
+def measure(command: Sequence[object]) -> Cost:
+    """Runs a command to success, and returns what it cost and what it printed."""
+    with tempfile.TemporaryFile("w+") as printed:
+        started = time.perf_counter()
+        process = subprocess.Popen([str(part) for part in command], stdout=printed, stderr=subprocess.STDOUT)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - started
+        printed.seek(0)
+        output = printed.read()
+    if status:
+        raise RuntimeError(f"{command} failed:\n{output}")
+    return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, output)
+
+
+def measure_python(code: str) -> Cost:
+    return measure([sys.executable, "-c", code])
+
+
+def measure_cli(config: Path, *arguments: object) -> Cost:
+    return measure([sys.executable, "-m", "pulsepath", *arguments, "--config", config])
+
+
+def one_pass(csv_files: Path, user: str = "user_id", timestamp: str = "timestamp") -> Cost:
+    """The unit: DuckDB copying the same CSV to Parquet, sorted by user and time."""
+    with tempfile.TemporaryDirectory() as folder:
+        rows = f'FROM read_csv({literal(str(csv_files))}, ignore_errors = true) ORDER BY "{user}", "{timestamp}"'
+        statement = f"SET temp_directory = '{folder}'; COPY ({rows}) TO '{folder}/sorted.parquet'"
+        return measure_python(f"import duckdb; duckdb.execute({statement!r})")
+
+
+def synthetic_app(users: int = 58_000, days: int = 1310, events: int = 10_000_000) -> Path:
+    """The config of a synthetic app ending on LAST_DAY. Its files are written once and kept."""
+    folder = CACHE / f"app-{users}-{days}-{events}"
+    if not (folder / "complete").exists():
+        arguments = f"Path({str(folder)!r}), {users}, {days}, last_day={LAST_DAY!r}"
+        measure_python(
+            "import datetime; from pathlib import Path; from pulsepath.demo import write_app;"
+            f"write_app({arguments}, events={events})"
+        )
+        (folder / "complete").touch()
+    return folder / "pulsepath.toml"

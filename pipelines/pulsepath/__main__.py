@@ -1,0 +1,5 @@
+import sys
+
+from pulsepath.cli import main
+
+sys.exit(main())

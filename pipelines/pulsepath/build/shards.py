@@ -1,0 +1,38 @@
+"""Splitting users into more shards, when the config asks for it or the lake has outgrown those it has."""
+
+from pulsepath.build.draft import Draft
+from pulsepath.build.session import working_connection
+from pulsepath.build.states import emptied
+from pulsepath.lake.manifest import WHOLE, Change, TableState
+from pulsepath.lake.views import select_table
+
+_MOST_ROWS_A_SHARD = 12_000_000
+_ROWS_A_NEW_SHARD = 7_000_000
+
+
+def grow_shards(draft: Draft) -> str | None:
+    """Returns a note if it did. Rows only move between files, so nothing downstream is computed again."""
+    largest = max((state.rows for state in draft.tables.values() if state.sharded), default=0)
+    outgrown = largest > draft.shards * _MOST_ROWS_A_SHARD
+    wanted = max(draft.config.shards, -(-largest // _ROWS_A_NEW_SHARD) if outgrown else 0)
+    if wanted <= draft.shards:
+        return None
+    draft.shards = wanted
+    for name, state in draft.tables.items():
+        if state.sharded:
+            draft.tables[name] = draft.previous[name] = _resharded(draft, name, state)
+    return f"users are now split into {wanted} shards"
+
+
+def _resharded(draft: Draft, name: str, state: TableState) -> TableState:
+    if "user_id" not in state.types:  # a shard's totals cannot be split
+        return emptied(state).model_copy(update={"through": None, "built_for": ""})
+    files = []
+    with working_connection(draft.config, draft.store) as db:
+        for file in state.files:
+            files += draft.writer.write(db, name, state, select_table(draft.store, state, [file]))
+    changes = [
+        Change(id=change.id, since={WHOLE: min(change.since.values())} if change.since else {})
+        for change in state.changes
+    ]
+    return state.model_copy(update={"files": files, "changes": changes})

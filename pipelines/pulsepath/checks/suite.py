@@ -1,0 +1,66 @@
+"""A table's Great Expectations suite, from its declaration."""
+
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from pulsepath.sqltext import identifier
+from pulsepath.tables.catalog import Table
+from pulsepath.tables.declaration import Column, Level
+
+
+@dataclass(frozen=True)
+class Rule:
+    column: str
+    text: str
+    level: Level
+    expectation: str
+    arguments: dict[str, object]
+    sql: str = ""
+    """For a row rule, the condition behind its column; for a query rule, the rows that break it."""
+
+
+def row_rules(table: Table) -> Iterator[Rule]:
+    """Rules about each new row. They are all answered by one scan."""
+    for name, column in table.columns.items():
+        yield from _column_rules(name, column)
+    for number, check in enumerate(table.checks):
+        if check.holds:
+            arguments: dict[str, object] = {"column": f"_holds_{number}", "value_set": [1]}
+            condition = f"CAST(CAST(({check.holds}) AS BOOLEAN) AS INTEGER) AS _holds_{number}"
+            yield Rule(check.column, check.rule, check.level, "expect_column_values_to_be_in_set", arguments, condition)
+
+
+def query_rules(table: Table) -> Iterator[Rule]:
+    """Rules across rows or tables. Each is a query that must find nothing."""
+    no_rows = "expect_table_row_count_to_equal"
+    if table.key:
+        key = ", ".join(map(identifier, table.key))
+        # Older days cannot clash with new rows where the day is in the key, or a history rebuilds them whole.
+        recent = table.dated_by and (table.dated_by in table.key or table.refresh == "history")
+        scope = f"WHERE {identifier(table.day_column)} >= {{{{ since }}}}" if recent else ""
+        repeats = f"SELECT {key} FROM {identifier(table.name)} {scope} GROUP BY ALL HAVING count(*) > 1"
+        yield Rule(", ".join(table.key), "is unique", "fail", no_rows, {"value": 0}, repeats)
+    for check in table.checks:
+        if check.query:
+            yield Rule(check.column, check.rule, check.level, no_rows, {"value": 0}, check.query)
+
+
+def _column_rules(name: str, column: Column) -> Iterator[Rule]:
+    if not column.nullable:
+        yield Rule(name, "is never NULL", "fail", "expect_column_values_to_not_be_null", {"column": name})
+    if column.values:
+        arguments: dict[str, object] = {"column": name, "value_set": column.values}
+        yield Rule(
+            name, f"is one of {', '.join(column.values)}", "fail", "expect_column_values_to_be_in_set", arguments
+        )
+
+    low, high = column.min, column.max
+    limits = [f"{words} {limit:g}" for words, limit in (("at least", low), ("at most", high)) if limit is not None]
+    if column.type.upper() in ("DOUBLE", "FLOAT") and len(limits) < 2:
+        # DuckDB ranks NaN above every number, so a finite range also rules out NaN.
+        largest = sys.float_info.max
+        low, high, limits = -largest if low is None else low, largest if high is None else high, ["finite", *limits]
+    if limits:
+        arguments = {"column": name, "min_value": low, "max_value": high}
+        yield Rule(name, f"is {' and '.join(limits)}", "fail", "expect_column_values_to_be_between", arguments)

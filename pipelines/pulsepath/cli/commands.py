@@ -1,0 +1,105 @@
+"""One function for each command. Progress goes to standard error, results to standard output."""
+
+from __future__ import annotations
+
+import shlex
+import sys
+import time
+from argparse import Namespace
+from typing import TYPE_CHECKING, Any
+
+from pulsepath.config import Config, load_config
+from pulsepath.lake.store import open_store
+
+if TYPE_CHECKING:
+    from pulsepath.lake.store import Store
+
+
+def demo(arguments: Namespace) -> None:
+    from pulsepath.demo import write_app
+
+    print(f"Writing a synthetic app: {arguments.users:,} users over {arguments.days} days", file=sys.stderr)
+    path = write_app(arguments.directory, users=arguments.users, days=arguments.days, seed=arguments.seed)
+    _run(load_config(path))
+    print(f"Try:     pulsepath query --config {shlex.quote(str(path))} 'FROM churn_alerts ORDER BY rank LIMIT 5'")
+
+
+def init(arguments: Namespace) -> None:
+    from pulsepath.ingest.propose import init as propose
+
+    print(propose(arguments.files, arguments.config))
+
+
+def run(arguments: Namespace) -> None:
+    _run(load_config(arguments.config), day=arguments.date, until=arguments.until)
+
+
+def backfill(arguments: Namespace) -> None:
+    _run(load_config(arguments.config), day=arguments.last, backfill_from=arguments.first, until="publish")
+
+
+def query(arguments: Namespace) -> None:
+    from pulsepath.cli.query import print_query
+
+    print_query(_store(arguments), arguments.sql, arguments.format)
+
+
+def dictionary(arguments: Namespace) -> None:
+    from pulsepath.steps import BUILD_STEPS
+    from pulsepath.tables import catalog, dictionary
+
+    print(dictionary.dictionary(catalog.load_catalog(load_config(arguments.config)), BUILD_STEPS), end="")
+
+
+def status(arguments: Namespace) -> int:
+    from pulsepath.operations.status import lake_status
+
+    state = lake_status(load_config(arguments.config))
+    print(state.model_dump_json(indent=2) if arguments.format == "json" else state.as_text())
+    return 1 if state.problems else 0
+
+
+def report(arguments: Namespace) -> None:
+    from pulsepath.operations.reports import save_report
+
+    print(save_report(_store(arguments), arguments.user, arguments.output))
+
+
+def evaluate(arguments: Namespace) -> None:
+    from pulsepath import connect, nightly
+    from pulsepath.churn.evaluation import summary
+
+    config = load_config(arguments.config)
+    nightly.evaluate(config)
+    print(summary(connect(config.lake_location)))
+
+
+def rollback(arguments: Namespace) -> None:
+    from pulsepath.operations.rollback import rollback
+
+    print(rollback(load_config(arguments.config), arguments.to))
+
+
+def erase(arguments: Namespace) -> None:
+    from pulsepath.operations.erase import erase
+
+    print(erase(load_config(arguments.config), arguments.user_ids))
+
+
+def upkeep(arguments: Namespace) -> None:
+    from pulsepath.operations.upkeep import upkeep
+
+    print(upkeep(load_config(arguments.config)))
+
+
+def _store(arguments: Namespace) -> Store:
+    return open_store(load_config(arguments.config).lake_location)
+
+
+def _run(config: Config, **options: Any) -> None:
+    from pulsepath import nightly
+    from pulsepath.cli.summary import closing_summary
+
+    started = time.perf_counter()
+    outcome = nightly.run(config, **options)
+    print(closing_summary(open_store(config.lake_location), outcome, time.perf_counter() - started))

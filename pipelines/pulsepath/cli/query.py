@@ -1,0 +1,52 @@
+"""`pulsepath query`."""
+
+import shutil
+import sys
+from collections.abc import Iterator
+
+import duckdb
+
+from pulsepath.errors import ConfigError
+from pulsepath.lake.reader import open_published
+from pulsepath.lake.store import Store
+from pulsepath.spreadsheet import write_csv
+
+_TABLE_ROWS = 1000
+_NUMBERS = {"float", "double", "decimal", "tinyint", "smallint", "integer", "bigint", "hugeint"}
+
+
+def print_query(store: Store, sql: str, form: str) -> None:
+    with open_published(store) as db:
+        try:
+            # A read-only database would still let COPY overwrite files.
+            if [statement.type for statement in db.extract_statements(sql)] != [duckdb.StatementType.SELECT]:
+                raise ConfigError("query takes one SELECT statement; the tables are read-only")
+            result = db.sql(sql)
+            if form == "table":
+                result.show(max_rows=_TABLE_ROWS, max_width=_width(), max_col_width=200)
+            elif form == "csv":
+                cells = (
+                    f"#{number}" if kind.id in _NUMBERS else f"CAST(#{number} AS VARCHAR)"
+                    for number, kind in enumerate(result.types, start=1)
+                )
+                write_csv(sys.stdout, result.columns, _rows(result.project(", ".join(cells))))
+            else:
+                _print_json(result)
+        except duckdb.Error as error:
+            raise ConfigError(" ".join(str(error).split("\n\nLINE")[0].split())) from None
+
+
+def _width() -> int:
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else 10_000
+
+
+def _rows(result: duckdb.DuckDBPyRelation) -> Iterator[tuple[object, ...]]:
+    while batch := result.fetchmany(10_000):
+        yield from batch
+
+
+def _print_json(result: duckdb.DuckDBPyRelation) -> None:
+    print("[", end="")
+    for number, (row,) in enumerate(_rows(result.query("result_row", "SELECT to_json(result_row) FROM result_row"))):
+        print("," * bool(number), row, sep="\n  ", end="")
+    print("\n]")

@@ -1,0 +1,48 @@
+"""Deleting what no kept version needs."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
+from itertools import pairwise
+
+from pulsepath.lake.manifest import Manifest, manifest_name, read_manifest, versions
+from pulsepath.lake.reader import version_folder
+from pulsepath.lake.store import Store
+
+
+def drop_old_versions(store: Store, keep: int, hours: float) -> int:
+    """Keeps the last `keep` versions that changed data, and any that a reader could have opened within `hours`."""
+    manifests = [read_manifest(store, version) for version in versions(store)]
+    if not manifests:
+        return 0
+    wanted = {manifest.version for manifest in [m for m in manifests if m.kind != "failure"][-keep:]}
+    horizon = datetime.now(UTC) - timedelta(hours=hours)
+    kept = [manifests[-1]]
+    for manifest, successor in pairwise(manifests):
+        if manifest.version in wanted or successor.published_at > horizon:
+            kept.append(manifest)
+        else:
+            store.delete(manifest_name(manifest.version))
+
+    # A run that builds on the current version may still be in progress; those before it can never publish.
+    in_progress = f"data/{manifests[-1].data_version:08d}"
+    _delete_unlisted(store, (name for name in store.names("data") if name < in_progress), kept)
+    folders = tuple(f"{version_folder(store, manifest)}/" for manifest in kept)
+    for name in store.names("versions"):
+        if not name.startswith(folders):
+            store.delete(name)
+    return len(manifests) - len(kept)
+
+
+def drop_leftovers(store: Store, folder: str) -> None:
+    """Deletes what failed or killed runs left in a folder. The caller holds the lake's lock alone."""
+    if names := store.names(folder):
+        _delete_unlisted(store, names, [read_manifest(store, version) for version in versions(store)])
+    for name in store.names("scratch"):
+        store.delete(name)
+
+
+def _delete_unlisted(store: Store, names: Iterable[str], kept: list[Manifest]) -> None:
+    listed = set().union(*(manifest.paths for manifest in kept))
+    for name in names:
+        if name not in listed:
+            store.delete(name)

@@ -1,0 +1,128 @@
+"""Running the steps: all of them in one process, or one at a time as a scheduler's tasks."""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import date
+
+from pulsepath.build.draft import Request
+from pulsepath.build.night import Night
+from pulsepath.build.step import StepResult
+from pulsepath.config import Config
+from pulsepath.errors import ConfigError
+from pulsepath.lake.cleanup import drop_leftovers
+from pulsepath.lake.manifest import Manifest, published
+from pulsepath.lake.store import Store, open_store
+from pulsepath.operations.reports import report_is_current, save_report
+from pulsepath.steps import BUILD_STEPS, BY_NAME, STEPS, prerequisites
+
+__all__ = ["Outcome", "Request", "evaluate", "run", "run_step"]
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    manifest: Manifest
+    changed: bool
+    """False if there was nothing new, so that no version was published."""
+    steps: list[StepResult]
+
+
+def run(
+    config: Config, day: date | None = None, *, backfill_from: date | None = None, until: str | None = None
+) -> Outcome:
+    """Brings the lake up to the end of `day`. With `until`, stops after that step and publishes what it has."""
+    names = [step.name for step in STEPS]
+    if until not in (None, *names):
+        raise ConfigError(f"unknown step '{until}'; the steps are {', '.join(names)}")
+    if not config.sources:
+        raise ConfigError("the config has no [[sources]]")
+    names = names[: names.index(until) + 1] if until else names
+    request = Request(day, backfill_from)
+    with _sole_writer(config, request) as night:
+        results = [_reported(night.build(name)) for name in names if name in BUILD_STEPS]
+        manifest = _publish(night)
+        changed = manifest.version != night.draft.base.version
+        for name in names:
+            if name not in BUILD_STEPS:
+                results.append(_reported(_after_publishing(config, night.draft.store, name, request)))
+    return Outcome(manifest, changed, results)
+
+
+def run_step(config: Config, step: str, request: Request, run_key: str) -> StepResult:
+    """One step, as a task. Tasks with the same `run_key` make one run, and may run side by side.
+
+    Earlier steps that are missing or out of date are done first, so any task can be cleared and run again.
+    """
+    store = open_store(config.lake_location)
+    with store.lock("writer", shared=True):
+        if step not in BUILD_STEPS:
+            return _reported(_after_publishing(config, store, step, request))
+        night = Night(config, store, request, f"task {run_key}")
+        for earlier in prerequisites(step):
+            night.build(earlier, reuse=True)
+        result = _reported(night.build(step))
+        if step == "publish":
+            _publish(night)
+        return result
+
+
+def evaluate(config: Config) -> Outcome:
+    """Builds and publishes the tables that judge the churn models, from the lake as it is published."""
+    store = open_store(config.lake_location)
+    with _sole_writer(config, Request(published(store).day)) as night:
+        if behind := night.behind_config("churn"):
+            raise ConfigError(f"table {behind} is not built with the present config; do `pulsepath run` first")
+        result = _reported(night.build("evaluate"))
+        manifest = night.publish()
+    return Outcome(manifest, manifest.version != night.draft.base.version, [result])
+
+
+@contextmanager
+def _sole_writer(config: Config, request: Request) -> Iterator[Night]:
+    store = open_store(config.lake_location)
+    with store.lock("writer"):
+        night = Night(config, store, request, "sole writer")
+        drop_leftovers(store, night.draft.folder)
+        try:
+            yield night
+        finally:
+            drop_leftovers(store, night.draft.folder)
+
+
+def _publish(night: Night) -> Manifest:
+    from pulsepath.goals.export import export_goals
+
+    manifest = night.publish()
+    for note in export_goals(night.draft.store, night.draft.period.through):
+        _log.info("%11s%s", "", note)
+    return manifest
+
+
+def _after_publishing(config: Config, store: Store, step: str, request: Request) -> StepResult:
+    started, result, manifest = time.perf_counter(), StepResult(step=BY_NAME[step].name), published(store)
+    if step == "alerts" and manifest.day:
+        from pulsepath.alerts import send
+
+        current = request.backfill_from is None and request.day in (None, manifest.day)
+        result.notes = send(config, store, manifest.day, current)
+        result.status = "built"
+    elif step == "report" and not report_is_current(store, manifest):
+        save_report(store)
+        result.status = "built"
+    result.seconds = time.perf_counter() - started
+    return result
+
+
+def _reported(result: StepResult) -> StepResult:
+    work = f"{result.rows:,} rows, {len(result.checks)} checks" if result.checks else "done"
+    outcome = {"built": work, "unchanged": "nothing new"}.get(result.status, result.status)
+    _log.info("%-11s%s (%.1f s)", result.step, outcome, result.seconds)
+    for note in result.notes:
+        _log.info("%11s%s", "", note)
+    for warning in result.warnings:
+        _log.warning("%11swarning: %s", "", warning)
+    return result

@@ -1,0 +1,29 @@
+"""CSV that a spreadsheet shows as it is, and never runs."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+from typing import TextIO
+
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def write_csv(file: TextIO, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Text that a spreadsheet would take for a formula gets a leading apostrophe. Numbers are left alone."""
+    writer = csv.writer(file, lineterminator="\n")
+    writer.writerow(map(_as_text, columns))
+    writer.writerows(map(_as_text, row) for row in rows)
+
+
+def to_csv(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    text = io.StringIO()
+    write_csv(text, columns, rows)
+    return text.getvalue()
+
+
+def _as_text(cell: object) -> object:
+    if not isinstance(cell, str):
+        return cell
+    # An unquoted carriage return would start a new row, and so a new cell.
+    cell = cell.replace("\r\n", "\n").replace("\r", "\n")
+    return f"'{cell}" if cell.lstrip().startswith(_FORMULA_STARTS) else cell

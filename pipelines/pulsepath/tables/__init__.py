@@ -1,0 +1,1 @@
+"""Table declarations: what each table holds, how it is built and how it is checked."""

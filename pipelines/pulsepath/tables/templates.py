@@ -1,0 +1,40 @@
+"""SQL templates. Whatever goes through {{ }} becomes a SQL literal, unless it is marked `| name` or `| safe`."""
+
+from functools import cache
+from pathlib import Path
+
+import jinja2
+from markupsafe import Markup
+
+from pulsepath.errors import ConfigError
+from pulsepath.sqltext import identifier, literal
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+# The wheel carries sql/ inside the package; a checkout has it at the top.
+SQL_FOLDER = _PACKAGE / "sql" if (_PACKAGE / "sql").is_dir() else _PACKAGE.parents[1] / "sql"
+
+
+@jinja2.pass_context
+def _as_sql(_context: object, value: object) -> Markup:
+    if isinstance(value, jinja2.Undefined):
+        value._fail_with_undefined_error()
+    return value if isinstance(value, Markup) else Markup(literal(value))
+
+
+_ENVIRONMENT = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(SQL_FOLDER),
+    undefined=jinja2.StrictUndefined,
+    autoescape=True,  # marks the output of macros as SQL, which _as_sql then lets through
+    finalize=_as_sql,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_ENVIRONMENT.filters["name"] = lambda name: Markup(identifier(name))
+_compiled = cache(_ENVIRONMENT.from_string)
+
+
+def render(template: str, **values: object) -> str:
+    try:
+        return _compiled(template).render(values).strip().removesuffix(";")
+    except jinja2.TemplateError as error:
+        raise ConfigError(f"in a SQL template: {error}") from error

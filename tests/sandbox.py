@@ -1,0 +1,118 @@
+"""Rows in, rows out: builds chosen tables in a real lake, from rows that a test supplies."""
+
+import re
+from datetime import date
+
+import pyarrow as pa
+import pytest
+
+import pulsepath
+from pulsepath.build.draft import Request
+from pulsepath.build.night import Night
+from pulsepath.build.session import working_connection
+from pulsepath.build.units import build_unit, is_stale
+from pulsepath.config import load_config
+from pulsepath.errors import CheckError
+from pulsepath.lake.manifest import BEGINNING, WHOLE, commit, latest
+from pulsepath.lake.store import open_store
+from pulsepath.lake.views import cast_columns, select_files, select_table
+
+
+class Sandbox:
+    """`put` supplies a table, `build` makes others from it and publishes, and `rows` reads the result."""
+
+    def __init__(self, folder, config="", *, checks=True):
+        """`checks=False` leaves out Great Expectations, for property tests that build many times."""
+        self.folder, self.checks = folder, checks
+        self.notes = []
+        self._supplied, self._pending = set(), []
+        folder.mkdir(parents=True, exist_ok=True)
+        self.configure(config)
+
+    def configure(self, text):
+        (self.folder / "pulsepath.toml").write_text(text)
+        self.config = load_config(self.folder / "pulsepath.toml")
+        self.store = open_store(self.config.lake_location)
+
+    def put(self, table, rows=(), *, append=False):
+        """Rows are dicts, an Arrow table, a data frame or a query. Columns left out are NULL."""
+        self._supplied.add(table)
+        self._pending.append((table, rows, append))
+        return self
+
+    def build(self, *tables, day, backfill_from=None):
+        """Builds the tables, and all between them and the supplied ones. Ingest's tables are empty unless supplied,
+        or unless the config has sources."""
+        day, backfill_from = (date.fromisoformat(d) if isinstance(d, str) else d for d in (day, backfill_from))
+        draft = Night(self.config, self.store, Request(day, backfill_from), "sandbox").draft
+        draft.shards = max(draft.shards, self.config.shards)
+        self._write_pending(draft)
+        wanted = set(tables)
+        for unit in reversed(draft.catalog.units):
+            if wanted.intersection(unit.names):
+                wanted |= {
+                    name
+                    for table in unit.tables
+                    for name in table.upstream
+                    if name not in self._supplied
+                    and (self.config.sources or draft.catalog.tables[name].step != "ingest")
+                }
+        self.notes = []
+        for unit in draft.catalog.units:
+            if wanted.intersection(unit.names) and (unit.reads_sources or is_stale(draft, unit)):
+                self._build(draft, unit)
+        commit(self.store, draft.base, kind="run", day=draft.period.through, shards=draft.shards, tables=draft.tables)
+        return self
+
+    def connect(self):
+        return pulsepath.connect(self.store.location)
+
+    def rows(self, query, parameters=None):
+        """Reads any table by its plain name, internal ones too."""
+        with working_connection(self.config, self.store) as db:
+            tables = latest(self.store).tables
+            for name in _named_in(query, tables):
+                db.execute(f'CREATE VIEW "{name}" AS {select_table(self.store, tables[name])}')
+            return db.execute(query, parameters).fetchall()
+
+    def _build(self, draft, unit):
+        with pytest.MonkeyPatch.context() as patch:
+            if not self.checks:
+                patch.setattr("pulsepath.build.units.audit", lambda run, unit: [])
+            built = build_unit(draft, unit)
+        self.notes += built.notes + built.warnings
+        if failed := [check for check in built.checks if check.stops_the_run]:
+            raise CheckError("; ".join(map(str, failed)))
+
+    def _write_pending(self, draft):
+        with working_connection(self.config, self.store) as db:
+            for table, rows, append in self._pending:
+                state = draft.tables[table]
+                query = select_files(self.store, state.types, [])
+                if isinstance(rows, str):
+                    query = f"({rows}) UNION ALL BY NAME ({query})"
+                elif len(rows):
+                    db.register(
+                        "supplied", pa.Table.from_struct_array(pa.array(rows)) if isinstance(rows, list) else rows
+                    )
+                    kept = {name: state.types[name] for name in db.table("supplied").columns}
+                    query = f"(SELECT {cast_columns(kept)} FROM supplied) UNION ALL BY NAME ({query})"
+                files = draft.writer.write(db, table, state, query)
+                since = {WHOLE: min((file.first_day or BEGINNING for file in files), default=date.max)}
+                old = state.files if append else []
+                draft.tables[table] = state.with_change(old + files, since if append else {WHOLE: BEGINNING})
+                self._keep(draft, table)
+        self._pending = []
+
+    @staticmethod
+    def _keep(draft, table):
+        fingerprint = draft.catalog.unit_of(table).fingerprint
+        draft.tables[table] = draft.tables[table].model_copy(update={"fingerprint": fingerprint})
+
+
+def _named_in(query, tables):
+    names = {name for name in tables if re.search(rf"\b{name}\b", query)}
+    for name in reversed(tables):
+        if name in names and tables[name].view:
+            names |= set(tables[name].seen)
+    return [name for name in tables if name in names]

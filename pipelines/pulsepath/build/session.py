@@ -18,4 +18,6 @@ def working_connection(config: Config, store: Store) -> Iterator[duckdb.DuckDBPy
     limit = f"{int(config.memory_limit * _DUCKDB_SHARE)}B"
     with store.scratch() as scratch, open_duckdb(memory_limit=limit, temp_directory=str(scratch)) as db:
         store.attach(db)
+        if config.threads:
+            db.execute(f"SET threads = {config.threads}")
         yield db

@@ -1,10 +1,13 @@
 """Splitting users into more shards, when the config asks for it or the lake has outgrown those it has."""
 
+import duckdb
+
 from pulsepath.build.draft import Draft
 from pulsepath.build.session import working_connection
-from pulsepath.build.states import emptied
+from pulsepath.build.states import due_for_rebuild
 from pulsepath.lake.manifest import WHOLE, Change, TableState
 from pulsepath.lake.views import select_table
+from pulsepath.lake.writer import Writer
 
 _MOST_ROWS_A_SHARD = 12_000_000
 _ROWS_A_NEW_SHARD = 7_000_000
@@ -18,19 +21,19 @@ def grow_shards(draft: Draft) -> str | None:
     if wanted <= draft.shards:
         return None
     draft.shards = wanted
-    for name, state in draft.tables.items():
-        if state.sharded:
-            draft.tables[name] = draft.previous[name] = _resharded(draft, name, state)
+    with working_connection(draft.config, draft.store) as db:
+        for name, state in draft.tables.items():
+            if state.sharded:
+                draft.tables[name] = draft.previous[name] = resharded(db, draft.writer, name, state)
     return f"users are now split into {wanted} shards"
 
 
-def _resharded(draft: Draft, name: str, state: TableState) -> TableState:
+def resharded(db: duckdb.DuckDBPyConnection, writer: Writer, name: str, state: TableState) -> TableState:
+    if not state.sharded:
+        return state
     if "user_id" not in state.types:  # a shard's totals cannot be split
-        return emptied(state).model_copy(update={"through": None, "built_for": ""})
-    files = []
-    with working_connection(draft.config, draft.store) as db:
-        for file in state.files:
-            files += draft.writer.write(db, name, state, select_table(draft.store, state, [file]))
+        return due_for_rebuild(state)
+    files = writer.write(db, name, state, select_table(writer.store, state))
     changes = [
         Change(id=change.id, since={WHOLE: min(change.since.values())} if change.since else {})
         for change in state.changes

@@ -20,6 +20,10 @@ def emptied(state: TableState) -> TableState:
     return state.with_change([], {WHOLE: BEGINNING} if state.files else {})
 
 
+def due_for_rebuild(state: TableState) -> TableState:
+    return emptied(state).model_copy(update={"through": None, "built_for": ""})
+
+
 def _declared(draft: Draft, table: Table, fingerprint: str) -> TableState:
     is_view = table.refresh == "view"
     old = draft.tables.get(table.name, TableState(types={}))
@@ -31,13 +35,16 @@ def _declared(draft: Draft, table: Table, fingerprint: str) -> TableState:
             "internal": table.internal,
             "dated_by": table.dated_by,
             "sharded": table.sharded,
+            "issued": table.issued,
+            # A project's table may hold ids under any name, so without `user_id` it cannot be trusted to hold none.
+            "emptied_by_erasure": table.holds_models or (table.of_project and "user_id" not in table.columns),
             "view": old.view if is_view and old.fingerprint == fingerprint else "",
         }
     )
     if old.fingerprint == fingerprint:
         return state
     if table.refresh != "record":
-        return emptied(state).model_copy(update={"through": None, "built_for": ""})
+        return due_for_rebuild(state)
     return _with_new_columns(draft, table, old, state) if old.files and old.types != state.types else state
 
 

@@ -45,10 +45,9 @@ def query(arguments: Namespace) -> None:
 
 
 def dictionary(arguments: Namespace) -> None:
-    from pulsepath.steps import BUILD_STEPS
     from pulsepath.tables import catalog, dictionary
 
-    print(dictionary.dictionary(catalog.load_catalog(load_config(arguments.config)), BUILD_STEPS), end="")
+    print(dictionary.dictionary(catalog.load_catalog(load_config(arguments.config))), end="")
 
 
 def status(arguments: Namespace) -> int:

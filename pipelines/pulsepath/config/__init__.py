@@ -12,7 +12,7 @@ from pulsepath.config.churn import ChurnSettings
 from pulsepath.config.engagement import EngagementSettings, MetricSettings, SessionSettings
 from pulsepath.config.goals import ExerciseSettings, GoalSettings
 from pulsepath.config.navigation import NavigationSettings
-from pulsepath.config.operations import FeedSettings, RetentionSettings
+from pulsepath.config.operations import FeedSettings, RetentionSettings, SparkSettings
 from pulsepath.config.section import Section
 from pulsepath.config.sources import IngestSettings, Source
 from pulsepath.config.strict import read_toml, suggestion, validate
@@ -34,8 +34,10 @@ class Config(Section):
     """What a run aims to stay under. DuckDB gets 60% of it, and spills to disk beyond that."""
     shards: int = Field(1, ge=1, le=4096)
     """The least number of shards that users are split into. The lake adds more as it grows, and never drops any."""
-    engine: Literal["local"] = "local"
-    """Where per-user work runs."""
+    engine: Literal["local", "spark"] = "local"
+    """Where per-user work and its checks run. On Spark each shard is a task, so set `shards` too."""
+    threads: int | None = Field(None, ge=1)
+    """DuckDB's threads for one shard's work. By default, one for each core."""
 
     sources: list[Source] = []
     ingest: IngestSettings = IngestSettings()
@@ -49,6 +51,7 @@ class Config(Section):
     exercise: ExerciseSettings = ExerciseSettings()
     goals: GoalSettings = GoalSettings()
     retention: RetentionSettings = RetentionSettings()
+    spark: SparkSettings = SparkSettings()
 
     _root: Path = PrivateAttr(default_factory=Path.cwd)
 

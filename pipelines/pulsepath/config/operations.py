@@ -16,6 +16,8 @@ class FeedSettings(Section):
     """A day under this share of the expected users is `low`: the run warns, and sends no churn alerts."""
     max_silent_days: int = Field(2, ge=0)
     """A run fails once the events have been missing for more days than this."""
+    max_lag_days: int = Field(2, ge=1)
+    """`pulsepath status` exits 1 once the published day is more than this many days before today."""
 
 
 class RetentionSettings(Section):
@@ -25,3 +27,12 @@ class RetentionSettings(Section):
     """How many published versions `rollback` can choose from, the current one included."""
     hours: float = Field(24, ge=0)
     """A superseded version is kept at least this long, so that an open connection goes on working."""
+
+
+class SparkSettings(Section):
+    """The cluster behind `engine = "spark"`."""
+
+    master: str = "local[*]"
+    """The master's URL, such as `spark://host:7077`. Empty leaves it to Spark's own configuration."""
+    conf: dict[str, str] = {}
+    """Further Spark properties, such as `{ "spark.executor.cores" = "4" }`."""

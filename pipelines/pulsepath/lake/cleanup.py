@@ -4,17 +4,17 @@ from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 
-from pulsepath.lake.manifest import Manifest, manifest_name, read_manifest, versions
+from pulsepath.lake.manifest import Manifest, kept_manifests, manifest_name
 from pulsepath.lake.reader import version_folder
 from pulsepath.lake.store import Store
 
 
 def drop_old_versions(store: Store, keep: int, hours: float) -> int:
-    """Keeps the last `keep` versions that changed data, and any that a reader could have opened within `hours`."""
-    manifests = [read_manifest(store, version) for version in versions(store)]
+    """Keeps a version of each of the last `keep` nights, and any that a reader could have opened within `hours`."""
+    manifests = kept_manifests(store)
     if not manifests:
         return 0
-    wanted = {manifest.version for manifest in [m for m in manifests if m.kind != "failure"][-keep:]}
+    wanted = sorted({manifest.night: manifest.version for manifest in manifests}.values())[-keep:]
     horizon = datetime.now(UTC) - timedelta(hours=hours)
     kept = [manifests[-1]]
     for manifest, successor in pairwise(manifests):
@@ -36,7 +36,7 @@ def drop_old_versions(store: Store, keep: int, hours: float) -> int:
 def drop_leftovers(store: Store, folder: str) -> None:
     """Deletes what failed or killed runs left in a folder. The caller holds the lake's lock alone."""
     if names := store.names(folder):
-        _delete_unlisted(store, names, [read_manifest(store, version) for version in versions(store)])
+        _delete_unlisted(store, names, kept_manifests(store))
     for name in store.names("scratch"):
         store.delete(name)
 

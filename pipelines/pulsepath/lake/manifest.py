@@ -46,6 +46,8 @@ class TableState(BaseModel, frozen=True):
     view: str = ""
     dated_by: str | None = None
     sharded: bool = False
+    issued: bool = False
+    emptied_by_erasure: bool = False
     files: list[DataFile] = []
     changes: list[Change] = []
     fingerprint: str = ""
@@ -89,6 +91,8 @@ class Manifest(BaseModel, frozen=True):
     kind: Literal["run", "failure", "rollback", "upkeep", "erasure"] = "run"
     data_version: int = 0
     """The last version that changed more than the log of runs. A run can publish only while this is unchanged."""
+    night: int = 0
+    """The version whose run computed these tables. Upkeep, erasures and failures leave it as it is."""
     published_at: datetime = Field(default_factory=lambda: datetime.now(UTC))
     day: date | None = None
     shards: int = 1
@@ -127,6 +131,10 @@ def read_manifest(store: Store, version: int) -> Manifest:
         raise LakeError(f"{store.location}/{manifest_name(version)} is damaged") from None
 
 
+def kept_manifests(store: Store) -> list[Manifest]:
+    return [read_manifest(store, version) for version in versions(store)]
+
+
 def latest(store: Store) -> Manifest:
     """The published manifest, or an empty one for a new lake."""
     kept = versions(store)
@@ -145,7 +153,11 @@ def commit(store: Store, base: Manifest, **changes: object) -> Manifest:
     version = base.version + 1
     data_version = base.data_version if changes["kind"] == "failure" else version
     stamp = {"version": version, "data_version": data_version, "id": token(), "published_at": datetime.now(UTC)}
-    manifest = base.model_copy(update=changes | stamp)
+    manifest = base.model_copy(update=changes | stamp | ({"night": version} if changes["kind"] == "run" else {}))
+    new_files = manifest.paths - base.paths
+    folders = {path.rpartition("/")[0] for path in new_files}
+    if new_files - {name for folder in folders for name in store.names(folder)}:
+        raise LakeBusyError(f"this run's files were removed from {store.location} before it could publish; run again")
     try:
         store.create(manifest_name(version), manifest.model_dump_json().encode())
     except FileExistsError:

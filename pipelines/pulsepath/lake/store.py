@@ -6,12 +6,13 @@ import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Protocol
 
 import duckdb
 
-from pulsepath.errors import LakeBusyError
+from pulsepath.errors import ConfigError, LakeBusyError
 
 
 class Store(Protocol):
@@ -47,7 +48,15 @@ class Store(Protocol):
 
 
 def open_store(location: str | os.PathLike[str]) -> Store:
-    return LocalStore(Path(location))
+    if "://" not in str(location):
+        return LocalStore(Path(location))
+    if not str(location).startswith("s3://"):
+        raise ConfigError(f"a lake is a folder or an s3:// URL, not {location}")
+    if find_spec("s3fs") is None:
+        raise ConfigError("a lake on S3 needs the extra: install pulsepath[s3]")
+    from pulsepath.lake.s3 import S3Store
+
+    return S3Store(str(location))
 
 
 class LocalStore:
@@ -118,6 +127,9 @@ class LocalStore:
         # Closed once, when the lake is made: an owner who then opens it to a group is not overruled.
         if not (self.folder / "locks").is_dir():
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            present = {path.name for path in self.folder.glob("[!.]*")} - {"lost+found"}
+            if present and not present & {"manifests", "locks"}:
+                raise ConfigError(f"{self.folder} holds other files; a lake needs a folder of its own")
             self.folder.chmod(0o700)
             (self.folder / "locks").mkdir(exist_ok=True)
         path = self.folder / name

@@ -25,6 +25,7 @@ class Table(Declaration):
     name: str
     query: str
     since_query: str
+    of_project: bool
 
     @property
     def dated_by(self) -> str | None:
@@ -99,7 +100,13 @@ def _load_table(path: Path, config: Config) -> Table:
     if declared.step not in BUILD_STEPS:
         raise ConfigError(f"{path}: unknown step '{declared.step}'{suggestion(declared.step, BUILD_STEPS)}")
     columns = dict(pair for name, column in declared.columns.items() for pair in _expand(name, column, config))
-    return Table(**{**dict(declared), "columns": columns}, name=path.parent.name, query=query, since_query=since_query)
+    return Table(
+        **{**dict(declared), "columns": columns},
+        name=path.parent.name,
+        query=query,
+        since_query=since_query,
+        of_project=path.parents[1] != SQL_FOLDER,
+    )
 
 
 def _expand(name: str, column: Column, config: Config) -> Iterator[tuple[str, Column]]:

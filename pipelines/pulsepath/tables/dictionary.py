@@ -1,5 +1,6 @@
 """The data dictionary. The same sentences are the comments on DuckDB's views and columns."""
 
+from pulsepath.steps import BUILD_STEPS
 from pulsepath.tables.catalog import Catalog, Table
 from pulsepath.tables.declaration import Column
 
@@ -24,7 +25,7 @@ def column_comment(column: Column) -> str:
     return _one_line(f"{column.meaning} {values} {f'[{unit}]' if unit else ''}")
 
 
-def dictionary(catalog: Catalog, steps: tuple[str, ...]) -> str:
+def dictionary(catalog: Catalog) -> str:
     lines = [
         "# Data dictionary",
         "",
@@ -33,7 +34,7 @@ def dictionary(catalog: Catalog, steps: tuple[str, ...]) -> str:
         "type marks a column that can be NULL. `pulsepath dictionary` prints this page with your own tables and",
         "metrics. Tables in the schema `internal` are working state, and may change in any release.",
     ]
-    for step in steps:
+    for step in BUILD_STEPS:
         tables = [table for table in catalog.tables.values() if table.step == step and not table.internal]
         lines += ["", f"## Step `{step}`"] if tables else []
         for table in sorted(tables, key=lambda table: table.name):

@@ -73,7 +73,7 @@ class Source(Section):
     """A `strptime` pattern for times that are not read without one, or `spreadsheet` for day numbers like 45292.5."""
 
     encoding: str = "utf-8"
-    """The text encoding of files without a byte-order mark, such as `cp1252`."""
+    """The files' text encoding, such as `cp1252` or `utf-16`."""
 
     header: tuple[str, ...] = ()
     """The column names, for delimited files that have no header row."""
@@ -131,6 +131,8 @@ class Source(Section):
                 raise ValueError(f"a source of kind {self.kind!r} has no column {column!r}; {hint}")
         if self.preset and self.kind not in _kinds_of(self.preset):
             raise ValueError(f"preset {self.preset!r} reads {' or '.join(_kinds_of(self.preset))}, not {self.kind}")
+        if self.preset in get_args(WearablePreset) and not self.user_id_pattern:
+            raise ValueError(f"{self.preset} files name no user; set user_id_pattern, as in 'exports/{{user_id}}/'")
         if self.properties and self.kind != "events":
             raise ValueError("only a source of kind 'events' has properties")
         if self.answer_scale[0] == self.answer_scale[1]:
@@ -138,12 +140,25 @@ class Source(Section):
         return self
 
     def user_in_path(self, path: str) -> str | None:
-        """The id that `user_id_pattern` finds in a path. The pattern starts at a folder or file name."""
-        before, after = (
-            re.escape(part).replace(r"\*", "[^/]*") for part in (self.user_id_pattern or "").split("{user_id}")
-        )
-        found = re.search(f"(?:^|/){before}([^/]+?){after or '(?:/|$)'}", path)
+        found = self._search(path)
         return found[1] if found else None
+
+    def masked(self, path: str) -> str:
+        """The path without the user's id, for messages and for tables that outlive an erasure."""
+        found = self._search(path)
+        if not found:
+            return path
+        elsewhere = re.compile(rf"(?<![^\W_]){re.escape(found[1])}(?![^\W_])")
+        return "{user_id}".join(
+            elsewhere.sub("{user_id}", part) for part in (path[: found.start(1)], path[found.end(1) :])
+        )
+
+    def _search(self, path: str) -> re.Match[str] | None:
+        """The pattern starts at a folder's or file's name, and `*` stands for any text within a name."""
+        if self.user_id_pattern is None:
+            return None
+        before, after = (re.escape(part).replace(r"\*", "[^/]*") for part in self.user_id_pattern.split("{user_id}"))
+        return re.search(f"(?:^|/){before}([^/]+?){after or '(?:/|$)'}", path)
 
 
 def _kinds_of(preset: object) -> tuple[Kind, ...]:
@@ -158,8 +173,8 @@ class IngestSettings(Section):
     exclude_users: tuple[str, ...] = ()
     """Staff and test users to leave out of every table: ids, in which `*` stands for any text."""
 
-    missing_ids: tuple[str, ...] = ("undefined", "null", "(not set)", "(null)", "none", "nil", "\\N", "[object Object]")
-    """User, device and event ids that mean "no id", in any letter case."""
+    missing_ids: tuple[str, ...] = ("undefined", "null", "(not set)", "(null)", "none", "\\N", "[object Object]")
+    """Texts that mean "no value" in an id, a screen or another label, in any letter case."""
 
     earliest_day: date = date(1990, 1, 1)
     """Rows dated before this come from an unset clock, and are rejected."""

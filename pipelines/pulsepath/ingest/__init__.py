@@ -1,0 +1,1 @@
+"""From the files that a team has to typed, deduplicated rows."""

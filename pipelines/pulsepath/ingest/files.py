@@ -1,0 +1,139 @@
+"""Finding a source's files, and telling whether they changed."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path, PurePosixPath
+from typing import Any, BinaryIO
+
+import fsspec
+from fsspec.implementations.local import LocalFileSystem
+from fsspec.utils import glob_translate
+
+from pulsepath.config.sources import Source
+from pulsepath.errors import ConfigError, InputError
+
+# What editors, archivers, downloads and Spark leave beside the data.
+_LITTER_PREFIXES = (".", "_SUCCESS", "_temporary", "_metadata", "_common_metadata", "__MACOSX", "~$")
+_LITTER_SUFFIXES = (".tmp", ".part", ".partial", ".filepart", ".crdownload", ".crc", "~", "Thumbs.db", "desktop.ini")
+_BLOCK_BYTES = 1 << 20
+
+
+@dataclass(frozen=True)
+class Content:
+    """What a file holds."""
+
+    digest: str
+    prefix_digest: str | None
+    """The digest of the bytes that the file had when it was last read."""
+    ends_line: bool
+
+
+@dataclass(frozen=True)
+class RawFile:
+    filesystem: fsspec.AbstractFileSystem
+    location: str
+    path: str
+    """The location as the config spells it, so that a project can be moved."""
+    size: int
+    modified_at: datetime
+    stamp: str
+    """Changes whenever the content may have."""
+
+    def open(self) -> BinaryIO:
+        return self.filesystem.open(self.location, "rb")
+
+    def has_changed(self) -> bool:
+        self.filesystem.invalidate_cache(self.location)
+        try:
+            now = _describe(self.filesystem, self.location, self.path, self.filesystem.info(self.location))
+        except FileNotFoundError:
+            return True
+        return now.stamp != self.stamp
+
+    def content(self, earlier_size: int = 0) -> Content:
+        digest, prefix_digest, position, last = hashlib.sha256(), None, 0, b""
+        with self.open() as stream:
+            while block := stream.read(min(_BLOCK_BYTES, max(earlier_size - position, 0) or _BLOCK_BYTES)):
+                digest.update(block)
+                position, last = position + len(block), block
+                if position == earlier_size:
+                    prefix_digest = digest.hexdigest()
+        return Content(digest.hexdigest(), prefix_digest, last.endswith(b"\n"))
+
+
+def is_litter(path: str) -> bool:
+    return path.endswith(_LITTER_SUFFIXES) or any(name.startswith(_LITTER_PREFIXES) for name in path.split("/"))
+
+
+def list_files(source: Source, root: Path, lake: Path | None = None) -> list[RawFile]:
+    """The files that the source's path matches, in order of name. The lake's own files never match."""
+    is_url = "://" in source.path
+    try:
+        filesystem, pattern = fsspec.url_to_fs(source.path) if is_url else (LocalFileSystem(), source.path)
+    except (ImportError, ValueError) as error:
+        raise ConfigError(f"source {source.name}: {error}") from None
+    if not is_url:
+        pattern = str(Path(pattern).expanduser())
+    base = "" if is_url or Path(pattern).is_absolute() else f"{root.resolve().as_posix()}/"
+    try:
+        found = _match(filesystem, base, pattern)
+    except OSError as error:
+        raise InputError(f"source {source.name} cannot be listed: {error.strerror or type(error).__name__}") from None
+    inside_lake = f"{lake.resolve().as_posix()}/" if lake else ()
+    return [
+        _describe(filesystem, location, location.removeprefix(base), info)
+        for location, info in sorted(found.items())
+        if not location.startswith(inside_lake)
+    ]
+
+
+def _match(filesystem: fsspec.AbstractFileSystem, base: str, pattern: str) -> dict[str, dict[str, Any]]:
+    filesystem.invalidate_cache()
+    # A name that exists is meant literally, even with brackets in it.
+    if filesystem.isfile(base + pattern):
+        return {base + pattern: filesystem.info(base + pattern)}
+    if filesystem.isdir(base + pattern):
+        folder, wildcards = base + pattern.rstrip("/"), "**"
+    else:
+        names = pattern.split("/")
+        n_plain = next((i for i, name in enumerate(names) if set(name) & set("*?[")), len(names) - 1)
+        folder, wildcards = base + "/".join(names[:n_plain]), "/".join(names[n_plain:])
+    folder = f"{folder.rstrip('/')}/"
+    matches = re.compile(glob_translate(wildcards), re.IGNORECASE).match
+    depth = None if "**" in wildcards else wildcards.count("/") + 1
+    return {
+        folder + name: info for name, info in _walk(filesystem, folder, depth) if matches(name) and not is_litter(name)
+    }
+
+
+def _walk(
+    filesystem: fsspec.AbstractFileSystem, folder: str, depth: int | None
+) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each file below a folder, named from there. Unlike fsspec's own, it follows links and hides no error."""
+    try:
+        entries = filesystem.ls(folder, detail=True)
+    except (FileNotFoundError, NotADirectoryError):
+        return
+    for entry in entries:
+        name = PurePosixPath(entry["name"]).name
+        if entry["name"].endswith("/") or is_litter(name):
+            continue
+        info = filesystem.info(entry["name"]) if entry.get("islink") and filesystem.exists(entry["name"]) else entry
+        if info["type"] == "file":
+            yield name, info
+        elif info["type"] == "directory" and depth != 1 and not (entry.get("islink") and depth is None):
+            below = _walk(filesystem, f"{folder}{name}/", depth and depth - 1)
+            yield from ((f"{name}/{inner}", inner_info) for inner, inner_info in below)
+
+
+def _describe(filesystem: fsspec.AbstractFileSystem, location: str, path: str, info: dict[str, Any]) -> RawFile:
+    modified = info.get("mtime") or info.get("LastModified") or info.get("created") or 0
+    if not isinstance(modified, datetime):
+        modified = datetime.fromtimestamp(modified, UTC)
+    modified = modified.astimezone(UTC).replace(tzinfo=None)
+    # The inode's change time shows a rewrite that kept both the size and the modification time.
+    version = info.get("ETag") or f"{modified.isoformat()} {info.get('created')}"
+    return RawFile(filesystem, location, path, info["size"], modified, f"{info['size']} {version}")

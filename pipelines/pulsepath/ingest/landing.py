@@ -1,0 +1,86 @@
+"""Taking new and changed files into the lake. When there are none, this only lists folders."""
+
+from collections import Counter
+from dataclasses import asdict, fields
+from datetime import date, timedelta
+from pathlib import Path
+
+from pulsepath.build.run import Run
+from pulsepath.errors import ConfigError, InputError
+from pulsepath.ingest.files import RawFile, list_files
+from pulsepath.ingest.ledger import Entry, Ledger
+from pulsepath.ingest.mapping import Reading
+from pulsepath.ingest.wording import count, some
+from pulsepath.lake.manifest import BEGINNING
+from pulsepath.sqltext import literal
+
+_TIMELINES = ("landed_events", "landed_anonymous_events", "landed_heart_rate", "landed_activity")
+
+
+def land(run: Run) -> None:
+    config = run.config
+    names = Counter(source.name for source in config.sources)
+    if not names:
+        raise ConfigError("the config has no [[sources]]; `pulsepath init FILE...` proposes them")
+    if repeated := [name for name, n in names.items() if n > 1]:
+        raise ConfigError(f"two sources are called {repeated[0]!r}; give each a name of its own")
+
+    columns = ", ".join(field.name for field in fields(Entry))
+    entries = run.db.execute(f"SELECT {columns} FROM source_files ORDER BY file_id").fetchall()
+    ledger = Ledger((Entry(*row) for row in entries), set(names))
+    n_files = 0
+    for source in config.sources:
+        reading = Reading(source, config.ingest, config.timezone)
+        files = list_files(source, config.root, Path(config.lake_location))
+        _land_source(run, ledger, reading, files)
+        n_files += len(files)
+    if not n_files and not ledger.entries:
+        paths = some([source.masked(source.path) for source in config.sources])
+        raise InputError(f"no file matches {paths}; paths are relative to {config.root}")
+    if orphans := ledger.not_yet_warned(ledger.orphans(), "no source"):
+        run.warn(f"no longer in any source, but the rows stay: {some([entry.file for entry in orphans])}")
+    _save(run, ledger)
+
+
+def latest_day(run: Run) -> date | None:
+    """The latest local day, up to the run's, with an event, a heart rate or an activity summary."""
+    tables = [table for table in _TIMELINES if run.files(table)]
+    if not tables:
+        return None
+    newest = max(min(file.last_day or BEGINNING, run.day) for table in tables for file in run.files(table))
+    query = "{% import 'macros/ingest.sql' as ingest with context %}{{ ingest.latest_day(tables) }}"
+    # The last days nearly always settle it. If they hold only excluded users, or nothing yet, all days are searched.
+    for since in (newest - timedelta(days=1), BEGINNING):
+        [(day,)] = run.db.execute(run.render(query, since=since, tables=tables)).fetchall()
+        if day:
+            return day
+    return None
+
+
+def _land_source(run: Run, ledger: Ledger, reading: Reading, files: list[RawFile]) -> None:
+    source = reading.source
+    if not files and not any(entry.source == source.name for entry in ledger.entries.values()):
+        run.warn(f"no file matches {source.masked(source.path)}")
+    loads, unsettled = ledger.plan(reading, files)
+    if unsettled:
+        run.warn(
+            f"empty or still being written, so left for the next run: {some(list(map(reading.name_of, unsettled)))}"
+        )
+    if loads:
+        from pulsepath.ingest.loading import load_files
+
+        load_files(run, ledger, reading, loads)
+    if gone := ledger.not_yet_warned(ledger.outdated(reading), reading.fingerprint):
+        rows = count(sum(entry.rows_read - entry.rows_rejected for entry in gone), "row")
+        names = some([entry.file if entry.is_current else f"an earlier {entry.file}" for entry in gone])
+        run.warn(f"{source.name} has new settings, but {rows} keep the old ones, as their files are gone: {names}")
+
+
+def _save(run: Run, ledger: Ledger) -> None:
+    if not ledger.changed:
+        return
+    import pyarrow as pa
+
+    run.delete("source_files", f"file_id IN (SELECT unnest({literal(sorted(ledger.changed))}))")
+    kept = [asdict(entry) for file_id, entry in ledger.entries.items() if file_id in ledger.changed]
+    run.write("source_files", pa.Table.from_pylist(kept))

@@ -1,0 +1,170 @@
+"""Converting a source's files into typed rows in scratch Parquet, many small files to a statement.
+
+Nothing reaches the lake from here until its whole file has been read and judged.
+"""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from importlib import resources
+from pathlib import Path
+from zoneinfo import available_timezones
+
+import duckdb
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pulsepath.errors import InputError
+from pulsepath.ingest.conversion import conversion
+from pulsepath.ingest.extraction import Layout, extraction
+from pulsepath.ingest.files import RawFile
+from pulsepath.ingest.mapping import Reading
+from pulsepath.ingest.reader import read_member
+from pulsepath.ingest.unpack import Member, members
+from pulsepath.ingest.verdicts import DateOrder, Tally, check_readable, date_order
+from pulsepath.sqltext import literal
+
+_PILE_BYTES = 32 << 20
+_ROWS_A_TASK = 1 << 16
+
+
+@dataclass
+class Intake:
+    """A file to read, and then what came of it."""
+
+    file: RawFile
+    after_line: int = 0
+    date_order: DateOrder | None = None
+    parts: dict[int, Tally] = field(default_factory=dict)
+    waits_because: str | None = None
+
+
+class Stage:
+    def __init__(self, db: duckdb.DuckDBPyConnection, folder: Path, reading: Reading) -> None:
+        self._db, self._folder, self._reading = db, folder, reading
+        self._part_ids = itertools.count()
+        self._piles: dict[tuple[Layout, bool], list[pa.Table]] = {}
+        self._piled_bytes = 0
+        self._outputs: list[str] = []
+        self._converting: Future[None] | None = None
+        # One pile is converted while the next is read.
+        self._worker = ThreadPoolExecutor(1)
+        db.execute(resources.files(__package__).joinpath("values.sql").read_text(encoding="utf-8"))
+        if reading.source.kind == "users":
+            _create_zone_names(db)
+
+    @property
+    def rows(self) -> str | None:
+        """A relation of all converted rows. Only those of the intakes' `parts` count."""
+        return f"read_parquet({literal(self._outputs)})" if self._outputs else None
+
+    def take(self, intakes: Sequence[Intake], first_rows_only: bool = False) -> None:
+        """Fills in each intake, or raises InputError for the first file that must stop the run."""
+        with self._worker:
+            for intake in intakes:
+                intake.date_order = self._reading.date_order or intake.date_order
+            self._read(intakes, first_rows_only)
+            # Dates were read month-first where the order was open; a file that proves otherwise is read again.
+            undecided = [intake for intake in intakes if intake.date_order is None]
+            for intake in undecided:
+                intake.date_order = date_order(list(intake.parts.values()), self._reading.name_of(intake.file))
+            self._read([intake for intake in undecided if intake.date_order == "day_first"], first_rows_only)
+        for intake in intakes:
+            for tally in intake.parts.values():
+                check_readable(tally, self._reading)
+
+    def _read(self, intakes: Sequence[Intake], first_rows_only: bool) -> None:
+        n_earlier = len(self._outputs)
+        for intake in intakes:
+            intake.parts = {}
+            for layout, table in itertools.islice(self._tables(intake), 1 if first_rows_only else None):
+                self._piles.setdefault((layout, intake.date_order == "day_first"), []).append(table)
+                self._piled_bytes += table.nbytes
+                if self._piled_bytes > _PILE_BYTES:
+                    self._convert_piles()
+        self._convert_piles()
+        self._wait()
+        if outputs := self._outputs[n_earlier:]:
+            tallies = {part_id: tally for intake in intakes for part_id, tally in intake.parts.items()}
+            counts = self._db.execute(f"""
+                SELECT part_id, reason, flaw, clue, count(*), min(line), max(line), bit_or(present)
+                FROM read_parquet({literal(outputs)}) GROUP BY ALL ORDER BY ALL""")
+            for part_id, *count in counts.fetchall():
+                if part_id in tallies:
+                    tallies[part_id].add(*count)
+
+    def _tables(self, intake: Intake) -> Iterator[tuple[Layout, pa.Table]]:
+        name = self._reading.name_of(intake.file)
+        try:
+            for member in members(intake.file, self._reading.limits.max_expansion):
+                name = self._reading.name_of(intake.file, member.name)
+                yield from self._member_tables(intake, member, name)
+        except EOFError as error:
+            intake.waits_because = "its compressed data stops short" if "ompressed" in str(error) else str(error)
+        except (InputError, OSError) as error:
+            if not intake.file.has_changed():
+                raise InputError(f"{name}: {getattr(error, 'strerror', None) or error}") from None
+        if intake.file.has_changed():
+            intake.waits_because = "it changed while it was being read"
+        if intake.waits_because:
+            intake.parts = {}
+
+    def _member_tables(self, intake: Intake, member: Member, name: str) -> Iterator[tuple[Layout, pa.Table]]:
+        reading, source = self._reading, self._reading.source
+        rows = read_member(member, intake.file.path, reading, reading.score)
+        if rows is None:
+            return
+        path = "/".join(filter(None, [intake.file.path, member.name]))
+        user = source.user_in_path(path)
+        if source.user_id_pattern and user is None:
+            raise InputError("user_id_pattern finds no id in its path")
+        if rows.names or not rows.is_json:
+            reading.check_present(rows.names, rows.is_json)
+        part_id = next(self._part_ids)
+        intake.parts[part_id] = Tally(
+            name,
+            member=source.masked(path).removeprefix(source.masked(intake.file.path)) if member.name else "",
+            found=set() if rows.is_json else reading.found_in(rows.names),
+            unproven=reading.unproven(rows.names, rows.is_json),
+        )
+        names = reading.among(rows.names) if rows.is_json else rows.names
+        for table in rows.tables:
+            if intake.after_line:
+                table = table.filter(pc.field("line") > intake.after_line)
+            if len(table):
+                table = table.append_column("part_id", pa.repeat(pa.scalar(part_id, pa.int32()), len(table)))
+                table = table.append_column("path_user", pa.repeat(pa.scalar(user, pa.string()), len(table)))
+                yield Layout(names, table.schema, rows.is_json, rows.has_decimal_commas), table
+
+    def _convert_piles(self) -> None:
+        for (layout, day_first), tables in self._piles.items():
+            query = conversion(self._reading, extraction(self._reading, layout, "pile"), day_first)
+            pile = pa.concat_tables(tables)
+            if len(tables) > 32:
+                pile = pile.combine_chunks()
+            self._outputs.append(str(self._folder / f"{len(self._outputs)}.parquet"))
+            self._wait()
+            self._converting = self._worker.submit(self._convert, pile, query, self._outputs[-1])
+        self._piles, self._piled_bytes = {}, 0
+
+    def _convert(self, pile: pa.Table, query: str, output: str) -> None:
+        with self._db.cursor() as cursor:
+            cursor.register("pile", pa.Table.from_batches(pile.to_batches(_ROWS_A_TASK)))
+            cursor.execute(f"COPY ({query}) TO {literal(output)} (COMPRESSION uncompressed, PRESERVE_ORDER false)")
+
+    def _wait(self) -> None:
+        if self._converting:
+            self._converting.result()
+
+
+def _create_zone_names(db: duckdb.DuckDBPyConnection) -> None:
+    """Each spelling of a zone. Abbreviations such as IST are left out, as they name several; offsets are whole hours."""
+    names = {zone.lower(): zone for zone in available_timezones()} | {"z": "UTC"}
+    for hours in range(-12, 15):
+        for offset in (f"{hours:+}", f"{hours:+03}", f"{hours:+03}00", f"{hours:+03}:00", f"{hours:+}:00"):
+            names |= {prefix + offset: f"Etc/GMT{-hours:+}" for prefix in ("", "utc", "gmt")}
+    db.register("spellings", pa.table({"spelling": list(names), "zone": list(names.values())}))
+    db.execute("""
+        CREATE OR REPLACE TABLE zone_names AS
+        FROM spellings WHERE zone IN (SELECT name FROM pg_timezone_names())""")

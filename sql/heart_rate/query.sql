@@ -1,0 +1,2 @@
+{% import 'macros/ingest.sql' as ingest with context %}
+{{ ingest.kept('heart_rate') }}

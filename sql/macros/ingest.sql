@@ -1,0 +1,168 @@
+{# What the tables of the ingest step share. Import it `with context`. #}
+
+{# For each table: its landed rows, and what makes two of one user's rows the same. Of rows with a time the
+   earliest is kept, and of daily figures the latest word. #}
+{% set TABLES = {
+    'events': {'kind': 'events', 'same': 'coalesce(event_key, tiebreak)', 'timed': true},
+    'heart_rate': {'kind': 'heart_rate', 'same': 'tiebreak', 'timed': true},
+    'self_efficacy': {'kind': 'self_efficacy', 'same': 'tiebreak', 'timed': true},
+    'activity_summaries': {'kind': 'activity', 'same': 'day', 'timed': false},
+    'external_factors': {'kind': 'external_factors', 'same': 'day, factor', 'timed': false},
+    'goals_given': {'kind': 'goals_given', 'same': 'day', 'timed': false},
+} %}
+
+{% macro landed(table) %}
+{% if table == 'events' %}
+(FROM landed_events UNION ALL BY NAME SELECT * EXCLUDE (claimed_at) FROM claimed_events
+{% if shards > 1 %} WHERE in_shard(user_id){% endif %})
+{% elif table == 'goals_given' %}
+(SELECT *, week_start AS day FROM landed_goals_given)
+{% else %}
+{{ ('landed_' ~ TABLES[table].kind) | name }}
+{% endif %}
+{% endmacro %}
+
+{# Sunday's run issues the next week's goals, so it sees what the app will show then. #}
+{% macro last_day(table) %}({{ day }}{% if table == 'goals_given' %} + 1{% endif %}){% endmacro %}
+
+{% macro is_listed_for_exclusion(user_id) %}
+(false
+{% for pattern in config.ingest.exclude_users %}
+    OR {{ user_id | safe }} LIKE {{ pattern | replace('\\', '\\\\') | replace('%', '\\%') | replace('_', '\\_') | replace('*', '%') }} ESCAPE '\'
+{% endfor %})
+{% endmacro %}
+
+{# Each user's latest row in each source. Across sources the latest value wins, and any flag does. #}
+{% macro known_users() %}
+WITH latest AS (
+    SELECT landed_users.*, (as_of, file_id, member, line) AS recency
+    FROM landed_users JOIN source_files USING (file_id)
+    QUALIFY row_number() OVER (PARTITION BY user_id, source ORDER BY recency DESC) = 1
+)
+SELECT
+    user_id,
+    {% for column in ['segment', 'timezone', 'age', 'birth_date', 'programme_start', 'training_days'] %}
+    arg_max({{ column | name }}, recency) AS {{ column | name }},
+    {% endfor %}
+    bool_or(opted_out) AS opted_out,
+    bool_or(is_excluded) OR {{ is_listed_for_exclusion('user_id') }} AS is_excluded
+FROM latest
+GROUP BY user_id
+{% endmacro %}
+
+{# Landed rows on their users' own days, from `first` on, with `is_excluded`. A landed row's day is in UTC, and so
+   at most one off. #}
+{% macro placed(rows, timed, first, margin=1) %}
+SELECT
+    {% if timed %}
+    r.* REPLACE (
+        CASE WHEN is_wall_clock THEN make_timestamp(epoch_us(timezone(coalesce(u.timezone, {{ config.timezone }}), ts))) ELSE ts END AS ts,
+        CASE
+            WHEN is_wall_clock OR coalesce(u.timezone, {{ config.timezone }}) = 'UTC' THEN day
+            ELSE timezone(coalesce(u.timezone, {{ config.timezone }}), make_timestamptz(epoch_us(ts)))::DATE
+        END AS day
+    ),
+    {% else %}
+    r.*,
+    {% endif %}
+    coalesce(u.is_excluded, {{ is_listed_for_exclusion('r.user_id') }}) AS is_excluded
+FROM {{ rows }} AS r
+LEFT JOIN (
+    SELECT user_id, timezone, is_excluded FROM known_users WHERE is_excluded OR timezone <> {{ config.timezone }}
+) AS u USING (user_id)
+WHERE r.day >= {{ first }} - {{ margin }}
+{% endmacro %}
+
+{% macro placed_rows(table, first) %}({{ placed(landed(table), TABLES[table].timed, first) }}){% endmacro %}
+
+{# Where each repeat of another row is. #}
+{% macro duplicates(table, first) %}
+{% set same = TABLES[table].same | safe %}
+SELECT file_id, member, line
+FROM {{ placed_rows(table, first) }}
+{% if TABLES[table].timed %}
+-- Few rows repeat, and finding their keys first spares sorting the rest.
+WHERE {{ same }} IN (SELECT {{ same }} FROM {{ landed(table) }} WHERE day >= {{ first }} - 1 GROUP BY ALL HAVING count(*) > 1)
+QUALIFY row_number() OVER (PARTITION BY user_id, {{ same }} ORDER BY ts, tiebreak, file_id, member, line) > 1
+{% else %}
+QUALIFY row_number() OVER (PARTITION BY user_id, {{ same }} ORDER BY (as_of, file_id, member, line) DESC) > 1
+{% endif %}
+{% if table == 'events' and first.year > 1900 %}
+UNION
+-- An event may be sent again under its id, with a later time.
+SELECT file_id, member, line
+FROM {{ landed(table) }}
+WHERE day >= {{ first }} - 1 AND (user_id, event_key) IN (
+    SELECT (user_id, event_key) FROM {{ landed(table) }}
+    WHERE day < {{ first }} - 1
+        AND event_key IN (SELECT event_key FROM {{ landed(table) }} WHERE day >= {{ first }} - 1 AND event_key IS NOT NULL)
+) AND event_key IS NOT NULL
+{% endif %}
+{% endmacro %}
+
+{% macro is_due(table) %}NOT is_excluded AND day BETWEEN {{ since }} AND {{ last_day(table) }}{% endmacro %}
+
+{% macro kept(table) %}
+FROM {{ placed_rows(table, since) }}
+ANTI JOIN ({{ duplicates(table, since) }}) USING (file_id, member, line)
+WHERE {{ is_due(table) }}
+{% endmacro %}
+
+{# A row if the table's days from `since` do not add up. It counts distinct rows, where `kept` removes repeats. #}
+{% macro unaccounted(table, day_column='day') %}
+{% set same = TABLES[table].same | safe %}
+SELECT 1
+WHERE (SELECT count(*) FROM {{ table | name }} WHERE {{ day_column | name }} >= {{ since }}) <> (
+    SELECT count(*) FROM (
+        SELECT min(day) AS day, is_excluded
+        FROM {{ placed_rows(table, since) }}
+        {% if table == 'events' and since.year > 1900 %}
+        ANTI JOIN (
+            SELECT user_id, event_key FROM {{ landed(table) }}
+            WHERE day < {{ since }} - 1
+                AND event_key IN (SELECT event_key FROM {{ landed(table) }} WHERE day >= {{ since }} - 1 AND event_key IS NOT NULL)
+        ) USING (user_id, event_key)
+        {% endif %}
+        GROUP BY user_id, is_excluded, {{ same }}
+    )
+    WHERE {{ is_due(table) }}
+)
+{% endmacro %}
+
+{# The first day that a night must redo: for new rows, and for users whose zone or exclusion changed. #}
+{% macro first_day_to_redo(table) %}
+{% set timed = TABLES[table].timed %}
+SELECT least(
+    {% if table == 'goals_given' %}{{ day }},{% endif %}
+    {% for name, first in changed.items() if name != 'known_users' %}{{ first }} - {{ timed | int }},{% endfor %}
+    (
+        SELECT min(day) - {{ timed | int }} FROM {{ landed(table) }}
+        WHERE user_id IN (
+            SELECT user_id FROM known_users AS now FULL JOIN published.known_users AS before USING (user_id)
+            WHERE coalesce(now.is_excluded, false) <> coalesce(before.is_excluded, false)
+            {% if timed %}
+                OR coalesce(now.timezone, {{ config.timezone }}) <> coalesce(before.timezone, {{ config.timezone }})
+            {% endif %}
+        )
+    )
+)
+{% endmacro %}
+
+{# For each device and moment from the day `first`, the user who was logged in there, up to the run's day. #}
+{% macro logins(first, devices, margin=0) %}
+SELECT device_id, ts, min(user_id) AS user_id
+FROM ({{ placed('landed_events' | name, true, first, margin) }})
+WHERE day <= {{ day }} AND device_id IN ({{ devices | safe }})
+GROUP BY ALL
+{% endmacro %}
+
+{% macro latest_day(tables) %}
+WITH known_users AS ({{ known_users() }})
+SELECT max(day) FROM (
+    {% for table in tables %}
+    SELECT day, is_excluded FROM ({{ placed(table | name, table != 'landed_activity', since) }})
+    {% if not loop.last %}UNION ALL{% endif %}
+    {% endfor %}
+)
+WHERE is_excluded IS NOT TRUE AND day BETWEEN {{ since }} AND {{ day }}
+{% endmacro %}

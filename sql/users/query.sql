@@ -1,0 +1,1 @@
+FROM known_users WHERE NOT is_excluded

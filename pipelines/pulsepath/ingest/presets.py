@@ -57,7 +57,7 @@ _MIXPANEL_DEVICE = "coalesce({properties.$device_id}, {device_id})"
 _MIXPANEL_TIME = "coalesce({time}, {properties.time})"
 _MIXPANEL_EVENT = "coalesce({event}, {event_name}, {name})"
 _MIXPANEL = Preset(
-    signature=("properties|distinct_id", "event|event_name|name", "properties.time|time"),
+    signature=("properties.distinct_id|distinct_id", "event|event_name|name", "properties.time|time"),
     has_local_epochs=True,
     columns={
         # Before a login, distinct_id is the device's id, with or without a prefix.

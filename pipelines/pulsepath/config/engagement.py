@@ -1,5 +1,6 @@
 """Settings for sessions, daily metrics and engagement."""
 
+import builtins
 import re
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
@@ -15,7 +16,8 @@ _TAKEN_NAMES = {
     *STANDARD_AMOUNTS,
     *LOYALTIES,
     *("user_id", "day", "segment", "login", "login_days", "lifetime_days", "gap_days"),
-    *("days_since_login", "longest_silence_days"),
+    *("days_since_login", "longest_silence_days", "recent_logins", "last_login", "next_login"),
+    *("current_gap_days", "earlier_logins", "first_day", "rowid"),
 }
 
 Name = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]*$", max_length=60)]
@@ -72,6 +74,14 @@ class AppMetric(Section):
         if (self.kind == "sum") != (self.property is not None):
             raise ValueError('`property` and `kind = "sum"` go together')
         return self
+
+    @builtins.property
+    def unit(self) -> str:
+        return {"count": "events", "sum": "", "time": "s"}[self.kind]
+
+    @builtins.property
+    def meaning(self) -> str:
+        return self.description or f"The app's own metric: a {self.kind} over the events that its filter matches."
 
 
 class SessionSettings(Section):

@@ -1,0 +1,1 @@
+"""Grouping events into sessions."""

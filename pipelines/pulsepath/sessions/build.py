@@ -1,0 +1,92 @@
+"""The `sessions` table.
+
+DuckDB sorts the events once, as integers, and numpy cuts that order into sessions. The same in SQL needs two windows
+and an ordered aggregate, and takes about three times as long.
+"""
+
+import numpy as np
+import pyarrow as pa
+
+from pulsepath.build.run import Run
+
+_MICROSECONDS = 1_000_000
+
+# A stream is a run of events that could share a session: one user's, with one source session id or with none.
+_NUMBERING = """
+CREATE TEMP TABLE streams AS
+SELECT CAST(row_number() OVER () - 1 AS INTEGER) AS stream, *
+FROM (SELECT DISTINCT user_id, source_session_id FROM events WHERE day >= {{ since }});
+
+CREATE TEMP TABLE screen_names AS
+SELECT CAST(row_number() OVER () - 1 AS INTEGER) AS code, screen
+FROM (SELECT DISTINCT screen FROM events WHERE day >= {{ since }} AND screen IS NOT NULL)
+"""
+
+_EVENTS_IN_ORDER = """
+SELECT stream, epoch_us(ts) AS time, CAST(events.day - DATE '1970-01-01' AS INTEGER) AS day, coalesce(code, -1) AS screen
+FROM events
+ANTI JOIN (FROM sessions WHERE last_day >= {{ since }}) AS kept
+    ON events.user_id = kept.user_id
+    AND events.source_session_id IS NOT DISTINCT FROM kept.source_session_id
+    AND ts BETWEEN kept.started_at AND kept.ended_at
+JOIN streams
+    ON events.user_id = streams.user_id AND events.source_session_id IS NOT DISTINCT FROM streams.source_session_id
+LEFT JOIN screen_names USING (screen)
+WHERE events.day >= {{ since }}
+ORDER BY stream, ts, tiebreak
+"""
+
+_WITH_IDS = """
+SELECT md5(concat(epoch_us(started_at), ':', length(user_id), ':', user_id, source_session_id)) AS session_id, *
+FROM cut_sessions
+"""
+
+
+def build(run: Run) -> None:
+    run.map_shards(_build_shard)
+
+
+def _build_shard(run: Run) -> None:
+    run.db.execute(run.render(_NUMBERING))
+    streams = run.db.sql("FROM streams ORDER BY stream").to_arrow_table()
+    if not streams.num_rows:
+        return
+    names = run.db.sql("SELECT screen FROM screen_names ORDER BY code").to_arrow_table()["screen"].combine_chunks()
+    stream, time, day, screen = run.db.execute(run.render(_EVENTS_IN_ORDER)).fetchnumpy().values()
+    if not len(time):
+        return
+
+    timed_out = np.diff(time) > round(run.config.sessions.gap_minutes * 60 * _MICROSECONDS)
+    timed_out &= streams["source_session_id"].is_null().to_numpy()[stream[1:]]
+    bounds = np.flatnonzero(np.r_[True, timed_out | (stream[1:] != stream[:-1]), True])
+    first, last = bounds[:-1], bounds[1:] - 1
+    screens, screen_seconds = _screen_lists(bounds, time, screen, names)
+    columns = {
+        "user_id": streams["user_id"].take(stream[first]),
+        "source_session_id": streams["source_session_id"].take(stream[first]),
+        "day": pa.array(np.minimum.reduceat(day, first), pa.date32()),
+        "last_day": pa.array(np.maximum.reduceat(day, first), pa.date32()),
+        "started_at": pa.array(time[first], pa.timestamp("us")),
+        "ended_at": pa.array(time[last], pa.timestamp("us")),
+        "n_events": np.diff(bounds),
+        "screens": screens,
+        "screen_seconds": screen_seconds,
+    }
+    run.db.register("cut_sessions", pa.table(columns))
+    run.write("sessions", _WITH_IDS)
+
+
+def _screen_lists(
+    bounds: np.ndarray, time: np.ndarray, screen: np.ndarray, names: pa.Array
+) -> tuple[pa.ListArray, pa.ListArray]:
+    """Each session's screens, and the seconds from each to the next."""
+    shown = np.flatnonzero(screen >= 0)
+    offsets = np.searchsorted(shown, bounds).astype(np.int32)
+    seconds = np.zeros(len(shown), np.float32)
+    seconds[:-1] = np.diff(time[shown]) / _MICROSECONDS
+    is_last = np.zeros(len(shown), bool)
+    is_last[offsets[offsets > 0] - 1] = True
+    return (
+        pa.ListArray.from_arrays(offsets, pa.DictionaryArray.from_arrays(screen[shown], names)),
+        pa.ListArray.from_arrays(offsets, pa.array(seconds, mask=is_last)),
+    )

@@ -33,20 +33,16 @@ def log_shares(bags: Bags, counts: np.ndarray) -> np.ndarray:
     return np.log(sizes / sizes.sum())
 
 
-def log_chains(bags: Bags, counts: np.ndarray, smoothing: float) -> np.ndarray:
-    """Each cluster's log-probability of each cell, shrunk towards the chain of all clusters together."""
-    return _log_chains(counts, bags.cells // bags.n_states, bags.n_states, smoothing)
-
-
-def log_joint(bags: Bags, counts: np.ndarray, smoothing: float) -> np.ndarray:
-    return bags.counts @ log_chains(bags, counts, smoothing) + log_shares(bags, counts)
+def scores(bags: Bags, counts: np.ndarray, smoothing: float, hard: bool = False) -> np.ndarray:
+    """Rows by clusters: the logs by which sessions are assigned."""
+    chains, priors = _parameters(bags, counts, smoothing, hard)
+    return bags.counts @ chains + priors
 
 
 def step(bags: Bags, counts: np.ndarray, smoothing: float, hard: bool = False) -> Fit:
-    """The next counts, with the log-likelihood of the given ones. Hard assignment ignores the clusters' sizes."""
-    priors = np.zeros(counts.shape[1]) if hard else log_shares(bags, counts)
+    """The next counts, with the log-likelihood of the given ones."""
     rows = bags.counts
-    chains = log_chains(bags, counts, smoothing)
+    chains, priors = _parameters(bags, counts, smoothing, hard)
     return Fit(*_sweep(rows.indptr, rows.indices, rows.data, bags.weights, chains, priors, hard))
 
 
@@ -60,8 +56,15 @@ def converge(bags: Bags, counts: np.ndarray, smoothing: float, hard: bool = Fals
     return fit
 
 
+def _parameters(bags: Bags, counts: np.ndarray, smoothing: float, hard: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Hard assignment goes by the chains alone, whatever the clusters' sizes."""
+    chains = _log_chains(counts, bags.cells // bags.n_states, bags.n_states, smoothing)
+    return chains, np.zeros(counts.shape[1]) if hard else log_shares(bags, counts)
+
+
 @njit(cache=True)
 def _log_chains(counts: np.ndarray, sources: np.ndarray, n_states: int, smoothing: float) -> np.ndarray:
+    """Each cluster's log-probability of each cell, shrunk towards the chain of all clusters together."""
     n_cells, n_clusters = counts.shape
     visits = np.zeros((n_states, n_clusters))
     all_visits = np.zeros(n_states)

@@ -100,7 +100,7 @@ class MarkovMixture(ClusterMixin, BaseEstimator):
             lists, session_weights(lists, sample_weight), settings, self.random_state, start
         )
         self._mixture = mixture
-        self.n_clusters_ = mixture.counts.shape[1]
+        self.n_clusters_ = mixture.n_clusters
         self.weights_ = chain.normalise(em.cluster_sizes(mixture.counts, mixture.cells, mixture.n_states))
         self.states_ = state_names(mixture.screens)
         self.transition_matrices_ = chain.normalise(mixture.matrices())

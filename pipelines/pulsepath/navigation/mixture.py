@@ -25,9 +25,13 @@ class Mixture:
     def n_states(self) -> int:
         return len(self.screens) + 3
 
+    @property
+    def n_clusters(self) -> int:
+        return self.counts.shape[1]
+
     def matrices(self) -> np.ndarray:
         """Transition counts, clusters by states by states."""
-        dense = np.zeros((self.counts.shape[1], self.n_states**2))
+        dense = np.zeros((self.n_clusters, self.n_states**2))
         dense[:, self.cells] = self.counts.T
         return dense.reshape(-1, self.n_states, self.n_states)
 
@@ -41,12 +45,12 @@ class Mixture:
 
     def log_likelihoods(self, lists: pa.Array) -> np.ndarray:
         bags, rows, counts = self._align(lists)
-        return logsumexp(em.log_joint(bags, counts, self.settings.clusters.smoothing), axis=1)[rows]
+        return logsumexp(em.scores(bags, counts, self.settings.clusters.smoothing), axis=1)[rows]
 
     def _align(self, lists: pa.Array) -> tuple[Bags, np.ndarray, np.ndarray]:
         walks = Walks.of(lists, self.screens, self.settings.collapse_repeats)
         bags, rows = Bags.of(walks, np.ones(len(lists)), also=self.cells)
-        counts = np.zeros((len(bags.cells), self.counts.shape[1]))
+        counts = np.zeros((len(bags.cells), self.n_clusters))
         counts[np.searchsorted(bags.cells, self.cells)] = self.counts
         return bags, rows, counts
 
@@ -77,11 +81,11 @@ def fit_mixture(
     return mixture, np.argsort(order)[labels][rows]
 
 
-def inherit_ids(labels: np.ndarray, earlier_ids: np.ndarray, weights: np.ndarray, next_id: int) -> np.ndarray:
+def inherit_ids(n_clusters: int, labels: np.ndarray, earlier_ids: np.ndarray, next_id: int) -> np.ndarray:
     """An id for each cluster: that of the earlier cluster it overlaps most, one to one, or else a new one."""
     known, earlier = np.unique(earlier_ids, return_inverse=True)
-    overlap = np.zeros((labels.max() + 1, len(known)))
-    np.add.at(overlap, (labels, earlier), weights)
+    overlap = np.zeros((n_clusters, len(known)))
+    np.add.at(overlap, (labels, earlier), 1)
     ids = np.full(len(overlap), -1)
     for cluster, match in zip(*linear_sum_assignment(overlap, maximize=True), strict=True):
         if overlap[cluster, match] > 0:
@@ -92,6 +96,4 @@ def inherit_ids(labels: np.ndarray, earlier_ids: np.ndarray, weights: np.ndarray
 
 
 def _scores(bags: Bags, counts: np.ndarray, settings: NavigationSettings) -> np.ndarray:
-    if settings.clusters.algorithm == "hard":
-        return bags.counts @ em.log_chains(bags, counts, settings.clusters.smoothing)
-    return em.log_joint(bags, counts, settings.clusters.smoothing)
+    return em.scores(bags, counts, settings.clusters.smoothing, settings.clusters.algorithm == "hard")

@@ -13,7 +13,7 @@ STRENGTHS = 4.0 ** np.arange(-1, 8)
 
 @dataclass(frozen=True)
 class OrderScore:
-    order: int
+    chain_order: int
     bits_per_step: float
     """Mean surprise at a held-out step. Lower is better."""
     gain: float | None

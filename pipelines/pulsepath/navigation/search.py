@@ -5,6 +5,7 @@ of one cluster at a time, goes past the size wanted, and shrinks again by droppi
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import logsumexp
@@ -18,29 +19,21 @@ TRIAL_STEPS = 12
 SEARCH_STEPS = 30
 TRAINING_SHARE = 0.75
 
+Cost = Callable[[em.Fit], float]
+
 
 def search(bags: Bags, settings: ClusterSettings, rng: np.random.Generator) -> np.ndarray:
-    """The counts of the best soft mixture found."""
-    automatic = settings.n_clusters == "auto"
-    limit = settings.max_clusters if settings.n_clusters == "auto" else settings.n_clusters
-    bags, cost = _criterion(bags, settings, rng)
-    fit = em.step(bags, bags.tally(np.ones((len(bags.weights), 1))), settings.smoothing)
-    best = {1: (cost(fit), fit)}
-
-    def chosen() -> int:
-        allowed = [size for size in best if size <= limit]
-        return min(allowed, key=lambda size: best[size][0]) if automatic else max(allowed)
-
-    def refine(counts: np.ndarray) -> em.Fit:
-        fit = em.converge(bags, counts, settings.smoothing, max_steps=SEARCH_STEPS)
-        best[fit.n_clusters] = min(best.get(fit.n_clusters, (np.inf, fit)), (cost(fit), fit), key=lambda pair: pair[0])
-        return best[fit.n_clusters][1]
-
-    while fit.n_clusters < chosen() + OVERSHOOT and (grown := _split_one(bags, fit, settings, rng)) is not None:
-        fit = refine(grown)
-    while fit.n_clusters > max(2, chosen() - automatic):
-        fit = refine(_drop_one(bags, fit, settings.smoothing))
-    return best[chosen()][1].counts
+    """The counts from which to run EM to its end."""
+    soft = _Search(bags, settings, rng, hard=False)
+    if settings.n_clusters == "auto":
+        if settings.criterion == "held_out":
+            return soft.by_held_out().counts
+        return soft.by_bic(settings.max_clusters).counts
+    # Hard EM's own score would rather halve a large type than keep a small one, so it only makes up the number.
+    fit = soft.by_bic(settings.n_clusters)
+    if fit.n_clusters < settings.n_clusters:
+        fit = replace(soft, hard=settings.algorithm == "hard").to_size(fit, settings.n_clusters)
+    return fit.counts
 
 
 def bic(bags: Bags, fit: em.Fit) -> float:
@@ -52,46 +45,77 @@ def bic(bags: Bags, fit: em.Fit) -> float:
     return float(n_parameters * np.log1p(bags.weights.sum()) - 2 * fit.log_likelihood)
 
 
-def _criterion(
-    bags: Bags, settings: ClusterSettings, rng: np.random.Generator
-) -> tuple[Bags, Callable[[em.Fit], float]]:
-    """The sessions to fit, and the cost by which fits are compared."""
-    if settings.n_clusters != "auto":
-        return bags, lambda fit: -fit.log_likelihood
-    copies = np.ceil(bags.weights).astype(np.int64)
-    shares = rng.binomial(copies, TRAINING_SHARE) / np.maximum(copies, 1)
-    if settings.criterion == "bic" or not shares.any():
-        return bags, lambda fit: bic(bags, fit)
-    held_out = bags.reweighted(bags.weights * (1 - shares))
-    margin = np.log1p(held_out.weights.sum())  # a larger mixture must win by more than noise
-    return bags.reweighted(bags.weights * shares), lambda fit: (
-        margin * fit.n_clusters - em.step(held_out, fit.counts, settings.smoothing).log_likelihood
-    )
+@dataclass(frozen=True)
+class _Search:
+    bags: Bags
+    settings: ClusterSettings
+    rng: np.random.Generator
+    hard: bool
 
+    def by_bic(self, limit: int) -> em.Fit:
+        return self._walk(self._single(self.bags), lambda fit: bic(self.bags, fit), limit)
 
-def _split_one(bags: Bags, fit: em.Fit, settings: ClusterSettings, rng: np.random.Generator) -> np.ndarray | None:
-    labels = em.log_joint(bags, fit.counts, settings.smoothing).argmax(axis=1)
-    splits = []
-    for cluster in np.flatnonzero(np.bincount(labels) > 1):
-        members = bags.reweighted(bags.weights * (labels == cluster))
-        whole = members.tally(np.ones((len(members.weights), 1)))
-        unsplit = bic(members, em.step(members, whole, settings.smoothing))
-        for _ in range(settings.n_init):
-            start = whole * rng.dirichlet([2, 2], size=len(whole))
-            halves = em.converge(members, start, settings.smoothing, max_steps=TRIAL_STEPS)
-            splits.append((bic(members, halves) - unsplit, cluster, halves.counts))
-    if not splits:
-        return None
-    _, cluster, counts = min(splits, key=lambda split: split[0])
-    return np.hstack([np.delete(fit.counts, cluster, axis=1), counts])
+    def by_held_out(self) -> em.Fit:
+        weights = self.bags.weights
+        copies = np.maximum(np.ceil(weights).astype(np.int64), 1)
+        shares = self.rng.binomial(copies, TRAINING_SHARE) / copies
+        training, held_out = self.bags.reweighted(weights * shares), self.bags.reweighted(weights * (1 - shares))
+        margin = np.log1p(weights.sum())  # a larger mixture must win by more than noise
+        return replace(self, bags=training)._walk(
+            self._single(training),
+            lambda fit: margin * fit.n_clusters - em.step(held_out, fit.counts, self.settings.smoothing).log_likelihood,
+            self.settings.max_clusters,
+        )
 
+    def to_size(self, start: em.Fit, size: int) -> em.Fit:
+        return self._walk(start, lambda fit: -fit.log_likelihood, size, exactly=True)
 
-def _drop_one(bags: Bags, fit: em.Fit, smoothing: float) -> np.ndarray:
-    joint = em.log_joint(bags, fit.counts, smoothing)
-    shares = np.exp(em.log_shares(bags, fit.counts))
-    without = [
-        np.average(logsumexp(np.delete(joint, k, axis=1), axis=1), weights=bags.weights)
-        - np.log(np.delete(shares, k).sum())
-        for k in range(fit.n_clusters)
-    ]
-    return np.ascontiguousarray(np.delete(fit.counts, np.argmax(without), axis=1))
+    def _walk(self, fit: em.Fit, cost: Cost, limit: int, exactly: bool = False) -> em.Fit:
+        best = {fit.n_clusters: (cost(fit), fit)}
+
+        def chosen() -> int:
+            allowed = [size for size in best if size <= limit]
+            return max(allowed) if exactly else min(allowed, key=lambda size: best[size][0])
+
+        def refine(counts: np.ndarray) -> em.Fit:
+            fit = em.converge(self.bags, counts, self.settings.smoothing, self.hard, SEARCH_STEPS)
+            if fit.n_clusters not in best or cost(fit) < best[fit.n_clusters][0]:
+                best[fit.n_clusters] = cost(fit), fit
+            return best[fit.n_clusters][1]
+
+        while fit.n_clusters < chosen() + OVERSHOOT and (grown := self._split_one(fit)) is not None:
+            fit = refine(grown)
+        while fit.n_clusters > max(2, limit if exactly else chosen() - 1):
+            fit = refine(self._drop_one(fit))
+        return best[chosen()][1]
+
+    def _single(self, bags: Bags) -> em.Fit:
+        return em.step(bags, bags.tally(np.ones((len(bags.weights), 1))), self.settings.smoothing)
+
+    def _split_one(self, fit: em.Fit) -> np.ndarray | None:
+        smoothing = self.settings.smoothing
+        labels = em.scores(self.bags, fit.counts, smoothing, self.hard).argmax(axis=1)
+        splits = []
+        for cluster in np.flatnonzero(np.bincount(labels) > 1):
+            members = self.bags.reweighted(self.bags.weights * (labels == cluster))
+            whole = self._single(members)
+            for _ in range(self.settings.n_init):
+                start = whole.counts * self.rng.dirichlet([2, 2], size=len(whole.counts))
+                halves = em.converge(members, start, smoothing, self.hard, TRIAL_STEPS)
+                splits.append((bic(members, halves) - bic(members, whole), cluster, halves.counts))
+        if not splits:
+            return None
+        _, cluster, counts = min(splits, key=lambda split: split[0])
+        return np.hstack([np.delete(fit.counts, cluster, axis=1), counts])
+
+    def _drop_one(self, fit: em.Fit) -> np.ndarray:
+        scores = em.scores(self.bags, fit.counts, self.settings.smoothing, self.hard)
+        shares = np.exp(em.log_shares(self.bags, fit.counts))
+
+        def log_likelihood_without(cluster: int) -> float:
+            rest = np.delete(scores, cluster, axis=1)
+            each = rest.max(axis=1) if self.hard else logsumexp(rest, axis=1) - np.log(np.delete(shares, cluster).sum())
+            return float(each @ self.bags.weights)
+
+        least_missed = max(range(fit.n_clusters), key=log_likelihood_without)
+        return np.ascontiguousarray(np.delete(fit.counts, least_missed, axis=1))

@@ -12,23 +12,27 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
 START, OTHER, EXIT = "(start)", "(other)", "(exit)"
-LOOKS_SPECIAL = r"^\\*\((start|other|exit)\)$"
+_LOOKS_SPECIAL = re.compile(r"\\*\((start|other|exit)\)")
 
 Sessions = Iterable[Iterable[Any]] | pa.Array | pa.ChunkedArray
 
 
 def state_names(screens: pa.Array) -> list[Any]:
     """A real screen named like a special state gets a backslash in front, so the two never merge."""
-    names = [f"\\{s}" if isinstance(s, str) and re.fullmatch(LOOKS_SPECIAL, s) else s for s in screens.to_pylist()]
+    names = [f"\\{s}" if _LOOKS_SPECIAL.fullmatch(str(s)) else s for s in screens.to_pylist()]
     return [START, *names, OTHER, EXIT]
 
 
 def as_lists(sessions: Sessions) -> pa.Array:
     if isinstance(sessions, pa.ChunkedArray):
         sessions = sessions.combine_chunks()
-    lists = sessions if isinstance(sessions, pa.Array) else pa.array(list(sessions))
+    refusal = "Expected one or more sessions, each a sequence of screens of one type, with no missing value."
+    try:
+        lists = sessions if isinstance(sessions, pa.Array) else pa.array(list(sessions), from_pandas=True)
+    except (pa.ArrowInvalid, pa.ArrowTypeError):
+        raise ValueError(refusal) from None
     if not isinstance(lists, pa.ListArray | pa.LargeListArray) or lists.null_count or lists.flatten().null_count:
-        raise ValueError("Expected one or more sessions, each a sequence of screens with no missing value.")
+        raise ValueError(refusal)
     return lists
 
 
@@ -41,7 +45,7 @@ def session_weights(lists: pa.Array, sample_weight: ArrayLike | None) -> np.ndar
 
 def commonest_screens(lists: pa.Array, weights: np.ndarray, limit: int) -> pa.Array:
     views = pc.dictionary_encode(lists.flatten())
-    if not len(views):
+    if pa.types.is_null(views.type.value_type):
         raise ValueError("The sessions have no screens.")
     counts = np.bincount(views.indices, np.repeat(weights, pc.list_value_length(lists)))
     ranked = pa.table({"screen": views.dictionary, "n": counts}).sort_by([("n", "descending"), ("screen", "ascending")])

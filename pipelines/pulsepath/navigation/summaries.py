@@ -1,0 +1,55 @@
+"""Builders of the navigation tables that take more than SQL."""
+
+from collections.abc import Iterable
+from dataclasses import asdict
+from itertools import groupby
+from operator import itemgetter
+
+import numpy as np
+import pyarrow as pa
+
+from pulsepath.build.run import Run
+from pulsepath.navigation import chain
+from pulsepath.navigation.orders import compare_orders
+from pulsepath.navigation.sequences import EXIT, OTHER, START
+
+
+def build_screens(run: Run) -> None:
+    steps = run.db.execute("SELECT segment, from_screen, to_screen, n FROM transitions ORDER BY ALL").fetchall()
+    if not steps:
+        return
+    solved = [_solve(segment, [row[1:] for row in rows]) for segment, rows in groupby(steps, itemgetter(0))]
+    run.db.register("solved", pa.concat_tables(solved))
+    run.write("screens", run.render('{% include "screens/figures.sql" %}'))
+    pooled = "SELECT sum(views) FILTER (screen = ?) / sum(views) FROM screens WHERE segment = 'all'"
+    [(share,)] = run.db.execute(pooled, [OTHER]).fetchall()
+    if share:
+        limit = run.config.navigation.max_screens
+        run.note(f"screens past the {limit} most viewed (navigation.max_screens) are pooled as {OTHER}: {share:.1%} of views")
+
+
+def _solve(segment: str, steps: list[tuple[str, str, int]]) -> pa.Table:
+    states = [START, *sorted({source for source, _, _ in steps} - {START}), EXIT]
+    counts = _matrix(steps, states)
+    columns = {"expected_steps": chain.expected_steps(counts), "pagerank": chain.pagerank(counts)}
+    return pa.table({"segment": [segment] * len(states), "screen": states, **columns})
+
+
+def _matrix(steps: Iterable[tuple[str, str, int]], states: list[str]) -> np.ndarray:
+    index = {state: i for i, state in enumerate(states)}
+    counts = np.zeros((len(states), len(states)))
+    for source, target, n in steps:
+        counts[index[source], index[target]] = n
+    return counts
+
+
+def build_chain_orders(run: Run) -> None:
+    settings = run.config.navigation
+    sample = run.db.sql("SELECT screens, fold FROM navigation_sample ORDER BY ALL").to_arrow_table()
+    if len(sample["fold"].unique()) > 1:
+        scores = compare_orders(
+            sample["screens"], sample["fold"], collapse_repeats=settings.collapse_repeats, max_screens=settings.max_screens
+        )
+        run.write("chain_orders", pa.Table.from_pylist([asdict(score) for score in scores]))
+    elif len(sample):
+        run.note("too few users to compare chains of first and second order")

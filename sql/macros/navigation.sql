@@ -1,0 +1,61 @@
+{% from "macros/segments.sql" import shown_segments %}
+
+{# Whether a row's day is in the navigation window. #}
+{% macro in_window(config, day) %}
+{% if config.navigation.window_days %}day > {{ day }} - {{ config.navigation.window_days }}{% else %}true{% endif %}
+{% endmacro %}
+
+{# A real screen named like a special state gets a backslash in front, so the two never merge. #}
+{% macro escaped(screen) %}
+regexp_replace({{ screen | safe }}, '^\\*\((start|other|exit)\)$', '\\\0')
+{% endmacro %}
+
+{# Rows of navigation_counts with the states' published names. `is_step` is false for a collapsed repeat. #}
+{% macro named_steps(counts, config) %}
+WITH steps AS (
+    SELECT *, NOT ({{ config.navigation.collapse_repeats }} AND coalesce(from_screen = to_screen, false)) AS is_step
+    FROM {{ counts | name }}
+),
+kept AS (
+    SELECT to_screen AS screen, {{ escaped("to_screen") }} AS name
+    FROM steps
+    WHERE is_step AND to_screen IS NOT NULL
+    GROUP BY to_screen
+    ORDER BY sum(n) DESC, to_screen
+    LIMIT {{ config.navigation.max_screens }}
+)
+SELECT steps.* REPLACE (
+    if(from_screen IS NULL, '(start)', coalesce(source.name, '(other)')) AS from_screen,
+    if(to_screen IS NULL, '(exit)', coalesce(target.name, '(other)')) AS to_screen
+)
+FROM steps
+LEFT JOIN kept AS source ON source.screen = from_screen
+LEFT JOIN kept AS target ON target.screen = to_screen
+{% endmacro %}
+
+{# One chain for each value of `owner`, with Wilson's 95% interval for each probability. #}
+{% macro chains(steps, owner) %}
+WITH counted AS (
+    SELECT {{ owner | name }}, from_screen, to_screen, sum(n) AS n FROM {{ steps | name }} GROUP BY ALL HAVING sum(n) > 0
+),
+wilson AS (
+    SELECT
+        *,
+        sum(n) OVER (PARTITION BY {{ owner | name }}, from_screen) AS n_from,
+        n / n_from AS probability,
+        1.959964::DOUBLE AS z,
+        (n + z * z / 2) / (n_from + z * z) AS centre,
+        z * sqrt(n * (1 - probability) + z * z / 4) / (n_from + z * z) AS margin
+    FROM counted
+)
+SELECT *, centre - margin AS probability_low, if(n = n_from, 1, centre + margin) AS probability_high
+FROM wilson
+ORDER BY {{ owner | name }}, from_screen, n DESC, to_screen
+{% endmacro %}
+
+{# Each row under `all`, and under its own segment if that is shown. #}
+{% macro by_segment(rows) %}
+SELECT * REPLACE ('all' AS segment) FROM {{ rows | name }}
+UNION ALL
+FROM {{ rows | name }} SEMI JOIN ({{ shown_segments() }}) USING (segment)
+{% endmacro %}

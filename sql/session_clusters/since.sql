@@ -1,0 +1,2 @@
+-- The builder itself looks for users who have changed segment.
+SELECT CAST({{ changed.get("sessions") }} AS DATE)

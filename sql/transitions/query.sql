@@ -1,0 +1,2 @@
+{% from "macros/navigation.sql" import chains %}
+{{ chains("navigation_totals", "segment") }}

@@ -1,0 +1,1 @@
+"""Weekly exercise goals from a dynamic decision network."""

@@ -1,0 +1,2 @@
+SELECT user_id, week_start, unnest(workouts, recursive := true)
+FROM goals

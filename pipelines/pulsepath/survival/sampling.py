@@ -1,0 +1,29 @@
+"""Random draws inside kernels. Each tree has a stream of its own, so the order in which trees grow does not matter."""
+
+import numpy as np
+
+from pulsepath.survival.kernels import kernel, subroutine
+
+
+@subroutine
+def draw_below(stream: np.ndarray, bound: int) -> int:
+    """A whole number in [0, bound), by SplitMix64, whose state is the one element of `stream`."""
+    stream[0] += np.uint64(0x9E3779B97F4A7C15)
+    bits = stream[0]
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return int(np.int64(((bits >> np.uint64(32)) * np.uint64(bound)) >> np.uint64(32)))
+
+
+def draw_subjects(seed: int, n_subjects: int, share: float) -> tuple[np.ndarray, np.ndarray]:
+    """Which subjects a tree is grown on, and its random stream after drawing them."""
+    chosen, stream = np.empty(n_subjects, bool), np.array([seed], np.uint64)
+    _select(stream, max(1, round(share * n_subjects)), chosen)
+    return chosen, stream
+
+
+@kernel
+def _select(stream: np.ndarray, n_wanted: int, chosen: np.ndarray) -> None:
+    for subject in range(len(chosen)):
+        chosen[subject] = draw_below(stream, len(chosen) - subject) < n_wanted
+        n_wanted -= chosen[subject]

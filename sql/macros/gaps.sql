@@ -123,7 +123,9 @@ own_references AS (
         user_id,
         earlier_logins,
         list_sort([gap FOR gap IN gaps[:earlier_logins] IF gap <= {{ longest }}]) AS own_gaps,
-        own_gaps[CAST(ceil(CAST({{ level }} AS DECIMAL(18, 9)) * len(own_gaps)) AS INTEGER)] AS endo_days
+        -- Rounds up by the flag's own comparison, since in floats ceil(level * n) can be one too many.
+        CAST(floor({{ level }} * len(own_gaps)) AS INTEGER) AS covered,
+        own_gaps[covered + CAST(covered / len(own_gaps) < {{ level }} AS INTEGER)] AS endo_days
     FROM (SELECT DISTINCT user_id, earlier_logins FROM placed)
     JOIN (SELECT user_id, [CAST(login & 65535 AS SMALLINT) FOR login IN packed] AS gaps FROM histories) USING (user_id)
     WHERE len(own_gaps) >= {{ config.engagement.min_own_history }}

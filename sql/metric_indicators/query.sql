@@ -1,0 +1,73 @@
+{% from "macros/standings.sql" import with_trailing_sums with context %}
+{% set settings = config.engagement %}
+{% set trailing = config.metrics.trailing_sums.items() | selectattr("0", "in", settings.indicator_metrics) | map("last") | list %}
+{% set logins %}
+{% if trailing %}
+({{ with_trailing_sums("user_daily", trailing | map("last") | unique | list, trailing | map("first") | unique | list) }})
+{% else %}
+user_daily
+{% endif %}
+{% endset %}
+
+{#
+For each login in the span of `run_days`: how many of its `owner`'s logins on earlier days there are, and how many have
+a value at most its own. Those before the span are a histogram. Within it, a rank in the frame of earlier days counts
+the greater ones.
+#}
+{% macro earlier_logins(owner) %}
+WITH before_span AS (
+    SELECT metric, owner, value, sum(count(*)) OVER (PARTITION BY metric, owner ORDER BY value) AS at_most
+    FROM (SELECT *, {{ owner | name }} AS owner FROM readings SEMI JOIN span USING ({{ owner | name }}))
+    WHERE day < (SELECT min(day) FROM run_days)
+    GROUP BY metric, owner, value
+)
+
+SELECT
+    span.metric,
+    user_id,
+    day,
+    count(*) OVER earlier + coalesce(total, 0) AS logins,
+    count(*) OVER earlier - rank(ORDER BY span.value DESC) OVER earlier + 1 + coalesce(at_most, 0) AS at_most
+FROM span
+ASOF LEFT JOIN before_span
+    ON span.metric = before_span.metric AND span.{{ owner | name }} = before_span.owner AND span.value >= before_span.value
+LEFT JOIN (SELECT metric, owner, max(at_most) AS total FROM before_span GROUP BY ALL) AS totals
+    ON span.metric = totals.metric AND span.{{ owner | name }} = totals.owner
+WINDOW earlier AS (
+    PARTITION BY span.metric, span.{{ owner | name }} ORDER BY day - DATE '1970-01-01'
+    RANGE BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
+)
+{% endmacro %}
+
+{% if settings.indicator_metrics %}
+WITH readings AS NOT MATERIALIZED (
+    {% for metric in settings.indicator_metrics %}
+    SELECT {{ metric }} AS metric, user_id, segment, day, CAST({{ metric | name }} AS DOUBLE) AS value
+    FROM {{ logins }} JOIN user_segments USING (user_id)
+    {% if not loop.last %} UNION ALL {% endif %}
+    {% endfor %}
+),
+
+span AS (FROM readings WHERE day BETWEEN (SELECT min(day) FROM run_days) AND (SELECT max(day) FROM run_days)),
+
+indicators AS (
+    SELECT
+        span.*,
+        CASE WHEN endo.logins >= {{ settings.min_own_history }} THEN endo.at_most / endo.logins END AS ecdf_endo,
+        exo.at_most / nullif(exo.logins, 0) AS ecdf_exo,
+        cume_dist() OVER (PARTITION BY metric, segment, day ORDER BY value) AS ecdf_snp
+    FROM span
+    SEMI JOIN run_days USING (day)
+    JOIN ({{ earlier_logins("user_id") }}) AS endo USING (metric, user_id, day)
+    JOIN ({{ earlier_logins("segment") }}) AS exo USING (metric, user_id, day)
+)
+
+SELECT
+    *,
+    {% for angle in ("endo", "exo", "snp") %}
+    coalesce(ecdf_{{ angle | safe }} <= {{ settings.low_level }}, false) AS flag_{{ angle | safe }},
+    {% endfor %}
+FROM indicators
+{% else %}
+FROM metric_indicators WHERE false
+{% endif %}

@@ -1,0 +1,1 @@
+"""pulsepath on Airflow. Importing Airflow fixes its home folder, so this file imports nothing."""

@@ -1,7 +1,11 @@
 import os
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
+
+from pulsepath.demo import write_app
+from tests.lakes import LAST_DAY, Project
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -11,6 +15,27 @@ def shared():
     if not SHARED.is_dir():
         pytest.skip("needs the reference data in ../shared")
     return SHARED
+
+
+@pytest.fixture(scope="session")
+def small_app(tmp_path_factory):
+    """A small synthetic app with no lake yet. Copy it before changing it."""
+    folder = tmp_path_factory.mktemp("small") / "app"
+    write_app(folder, users=500, days=200, last_day=LAST_DAY, daily_files=5)
+    return Project(folder)
+
+
+@pytest.fixture(scope="session")
+def saturday(small_app, tmp_path_factory):
+    """The small app, published up to the day before its last, whose files are held back."""
+    day = LAST_DAY - timedelta(days=1)
+    return small_app.copy(tmp_path_factory.mktemp("saturday") / "app").hold_back(day).run("--date", day)
+
+
+@pytest.fixture(scope="session")
+def sunday(saturday, tmp_path_factory):
+    """The same, one night later."""
+    return saturday.copy(tmp_path_factory.mktemp("sunday") / "app").deliver(LAST_DAY).run("--date", LAST_DAY)
 
 
 @pytest.hookimpl(wrapper=True)

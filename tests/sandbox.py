@@ -13,7 +13,9 @@ from pulsepath.build.session import working_connection
 from pulsepath.build.units import build_unit, is_stale
 from pulsepath.config import load_config
 from pulsepath.errors import CheckError
+from pulsepath.lake.cleanup import drop_old_versions
 from pulsepath.lake.manifest import BEGINNING, WHOLE, commit, latest
+from pulsepath.lake.reader import point_readers_at
 from pulsepath.lake.store import open_store
 from pulsepath.lake.views import cast_columns, select_files, select_table
 
@@ -63,6 +65,11 @@ class Sandbox:
                 self._build(draft, unit)
         commit(self.store, draft.base, kind="run", day=draft.period.through, shards=draft.shards, tables=draft.tables)
         return self
+
+    def open_to_readers(self):
+        """Does what follows a real publish: points readers at the new version, and drops old ones."""
+        point_readers_at(self.store, latest(self.store))
+        drop_old_versions(self.store, self.config.retention.versions, self.config.retention.hours)
 
     def connect(self):
         return pulsepath.connect(self.store.location)

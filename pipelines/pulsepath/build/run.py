@@ -1,6 +1,6 @@
 """What a table's builder is handed: its inputs as views, and a way to write its output."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import date
@@ -140,14 +140,11 @@ class Run:
     def map_shard_groups(
         self, groups: Sequence[Sequence[int]], function: Callable[..., Result], *arguments: object
     ) -> list[Result]:
-        tables = {name: state.model_copy(update={"files": self.files(name)}) for name, state in self.tables.items()}
-        jobs = [(replace(self, tables=tables, only_shards=g, edits=Edits()), function, arguments) for g in groups]
-        outcomes = map_jobs(self.config, _work_on_shards, jobs)
-        for _, edits in outcomes:
-            self.edits.merge(edits)
-        for table in {table for _, edits in outcomes for table in edits.since}:
-            self._show(table)
-        return [result for result, _ in outcomes]
+        return self._map(function, [(group, arguments) for group in groups])
+
+    def map(self, function: Callable[..., Result], items: Iterable[object]) -> list[Result]:
+        """Calls `function(run, item)` for each item, on the configured engine, with every shard in view."""
+        return self._map(function, [(None, (item,)) for item in items])
 
     def scratch(self) -> AbstractContextManager[Path]:
         """A private local folder that lasts as long as the block."""
@@ -168,7 +165,8 @@ class Run:
     @contextmanager
     def opened(self) -> Iterator["Run"]:
         with working_connection(self.config, self.writer.store) as self.db:
-            in_shard = "true" if self.shard is None else f"{shard_of('id', self.shards)} = {self.shard}"
+            shards = self.only_shards or range(self.shards)
+            in_shard = "true" if len(shards) == self.shards else f"{shard_of('id', self.shards)} IN {literal(shards)}"
             self.db.execute(f"""
                 CREATE MACRO in_shard(id) AS {in_shard};
                 CREATE MACRO is_erased(id) AS {erased_condition("id", self.salt, self.erased)};
@@ -180,6 +178,21 @@ class Run:
                 rows = select_table(self.writer.store, state, self._in_view(state.files))
                 self.db.execute(f"CREATE VIEW published.{identifier(name)} AS {rows}")
             yield self
+
+    def _map(
+        self, function: Callable[..., Result], calls: list[tuple[Sequence[int] | None, tuple[object, ...]]]
+    ) -> list[Result]:
+        tables = {name: state.model_copy(update={"files": self.files(name)}) for name, state in self.tables.items()}
+        jobs = [
+            (replace(self, tables=tables, only_shards=shards, edits=Edits()), function, arguments)
+            for shards, arguments in calls
+        ]
+        outcomes = map_jobs(self.config, _do_job, jobs)
+        for _, edits in outcomes:
+            self.edits.merge(edits)
+        for table in {table for _, edits in outcomes for table in edits.since}:
+            self._show(table)
+        return [result for result, _ in outcomes]
 
     def _in_view(self, files: list[DataFile]) -> list[DataFile]:
         return [file for file in files if self.only_shards is None or file.shard in (WHOLE, *self.only_shards)]
@@ -196,7 +209,7 @@ class Run:
         self.db.execute(f"CREATE OR REPLACE VIEW {identifier(table)} AS {rows}")
 
 
-def _work_on_shards(job: tuple[Run, Callable[..., Result], tuple[object, ...]]) -> tuple[Result, Edits]:
+def _do_job(job: tuple[Run, Callable[..., Result], tuple[object, ...]]) -> tuple[Result, Edits]:
     run, function, arguments = job
     with run.opened():
         return function(run, *arguments), run.edits

@@ -35,6 +35,7 @@ def _declared(draft: Draft, table: Table, fingerprint: str) -> TableState:
             "internal": table.internal,
             "dated_by": table.dated_by,
             "sharded": table.sharded,
+            "free_text": [name for name, column in table.columns.items() if column.free_text],
             "issued": table.issued,
             # A project's table may hold ids under any name, so without `user_id` it cannot be trusted to hold none.
             "emptied_by_erasure": table.holds_models or (table.of_project and "user_id" not in table.columns),

@@ -128,7 +128,8 @@ def _first_day_to_redo(run: Run, table: Table) -> date:
     first_new_day = through + timedelta(days=1)
     since = min([first_new_day, *run.changed.values()])
     if table.since_query:
-        [(since,)] = run.db.execute(run.render(table.since_query, since=since, changed=run.changed)).fetchall()
+        query = run.render(table.since_query, since=since, first_new_day=first_new_day, changed=run.changed)
+        [(since,)] = run.db.execute(query).fetchall()
     return max(BEGINNING, min(since or first_new_day, first_new_day))
 
 

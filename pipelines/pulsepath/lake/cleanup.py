@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 
 from pulsepath.lake.manifest import Manifest, kept_manifests, manifest_name
-from pulsepath.lake.reader import version_folder
+from pulsepath.lake.reader import drop_version_folders
 from pulsepath.lake.store import Store
 
 
@@ -26,10 +26,7 @@ def drop_old_versions(store: Store, keep: int, hours: float) -> int:
     # A run that builds on the current version may still be in progress; those before it can never publish.
     in_progress = f"data/{manifests[-1].data_version:08d}"
     _delete_unlisted(store, (name for name in store.names("data") if name < in_progress), kept)
-    folders = tuple(f"{version_folder(store, manifest)}/" for manifest in kept)
-    for name in store.names("versions"):
-        if not name.startswith(folders):
-            store.delete(name)
+    drop_version_folders(store, kept)
     return len(manifests) - len(kept)
 
 
@@ -37,8 +34,7 @@ def drop_leftovers(store: Store, folder: str) -> None:
     """Deletes what failed or killed runs left in a folder. The caller holds the lake's lock alone."""
     if names := store.names(folder):
         _delete_unlisted(store, names, kept_manifests(store))
-    for name in store.names("scratch"):
-        store.delete(name)
+    store.clear_scratch()
 
 
 def _delete_unlisted(store: Store, names: Iterable[str], kept: list[Manifest]) -> None:

@@ -48,6 +48,7 @@ class TableState(BaseModel, frozen=True):
     sharded: bool = False
     issued: bool = False
     emptied_by_erasure: bool = False
+    free_text: list[str] = []
     files: list[DataFile] = []
     changes: list[Change] = []
     fingerprint: str = ""

@@ -4,6 +4,7 @@ import hashlib
 import os
 import shutil
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 
 import duckdb
@@ -53,6 +54,13 @@ def point_readers_at(store: Store, manifest: Manifest) -> None:
             shutil.rmtree(tables)
         (scratch / "tables").symlink_to(f"{folder}/tables")
         (scratch / "tables").replace(tables)
+
+
+def drop_version_folders(store: Store, kept: Iterable[Manifest]) -> None:
+    if isinstance(store, LocalStore):
+        wanted = {store.folder / version_folder(store, manifest) for manifest in kept}
+        for folder in set(store.folder.glob("versions/*")) - wanted:
+            shutil.rmtree(folder)
 
 
 def _write_version_folder(store: LocalStore, manifest: Manifest, folder: Path) -> None:

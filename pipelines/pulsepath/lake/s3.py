@@ -68,6 +68,9 @@ class S3Store:
         with tempfile.TemporaryDirectory(prefix="pulsepath-") as folder:
             yield Path(folder)
 
+    def clear_scratch(self) -> None:
+        """Scratch folders are in the system's temporary folder, which may hold other lakes' too."""
+
     @contextmanager
     def lock(self, name: str, *, shared: bool = False, wait: bool = False) -> Iterator[None]:
         """A lease that is renewed while it is held, so a dead writer's runs out within a minute."""

@@ -3,6 +3,7 @@
 import fcntl
 import glob
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -42,6 +43,9 @@ class Store(Protocol):
 
     def scratch(self) -> AbstractContextManager[Path]:
         """A private local folder that lasts as long as the block."""
+
+    def clear_scratch(self) -> None:
+        """Deletes the scratch folders that killed runs left. No other writer may be at work."""
 
     def lock(self, name: str, *, shared: bool = False, wait: bool = False) -> AbstractContextManager[None]:
         """Held for the block, and given up if the process dies."""
@@ -111,6 +115,9 @@ class LocalStore:
     def scratch(self) -> Iterator[Path]:
         with tempfile.TemporaryDirectory(dir=self._place("scratch/any").parent) as folder:
             yield Path(folder)
+
+    def clear_scratch(self) -> None:
+        shutil.rmtree(self.folder / "scratch", ignore_errors=True)
 
     @contextmanager
     def lock(self, name: str, *, shared: bool = False, wait: bool = False) -> Iterator[None]:

@@ -19,6 +19,8 @@ class Column(Section):
     max: float | None = None
     values: list[str] = []
     """The only values allowed, if any are listed."""
+    free_text: bool = False
+    """Text, such as a file's name, in which an erasure blanks the person's id."""
     for_each: str = ""
     """A list or dict in the config: the column is repeated, with `{item}` and, for a dict, `{value}` filled in."""
 

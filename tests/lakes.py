@@ -1,0 +1,109 @@
+"""Small projects, and comparing their lakes."""
+
+import shutil
+from datetime import date
+
+import pulsepath
+from pulsepath.cli import main
+from pulsepath.config import load_config
+from pulsepath.demo import arrival_day
+from pulsepath.lake.manifest import kept_manifests, latest
+from pulsepath.lake.store import open_store
+
+LAST_DAY = date(2026, 3, 1)  # a Sunday
+LOG_TABLES = {"runs", "check_results"}
+CLICKS_CONFIG = '[[sources]]\nkind = "events"\npath = "raw/*.csv"\n'
+
+
+class Project:
+    def __init__(self, folder):
+        self.folder, self.config_path = folder, folder / "pulsepath.toml"
+
+    @classmethod
+    def of_clicks(cls, folder, settings=""):
+        (folder / "raw").mkdir(parents=True)
+        (folder / "pulsepath.toml").write_text(settings + "\n" + CLICKS_CONFIG)
+        return cls(folder)
+
+    @property
+    def config(self):
+        return load_config(self.config_path)
+
+    @property
+    def lake(self):
+        return self.folder / "lake"
+
+    @property
+    def manifest(self):
+        return latest(open_store(self.config.lake_location))
+
+    @property
+    def manifests(self):
+        return kept_manifests(open_store(self.config.lake_location))
+
+    def clicks(self, name, *rows):
+        (self.folder / "raw" / name).write_text("\n".join(["user_id,timestamp,screen", *rows]) + "\n")
+
+    def configure(self, top="", bottom=""):
+        """Top-level keys must come before the first table, and tables after."""
+        text = self.config_path.read_text()
+        text = text.replace('lake = "lake"', "") if "lake =" in top else text
+        self.config_path.write_text(f"{top}\n{text}\n{bottom}\n")
+        return self
+
+    def cli(self, *arguments):
+        return main([*map(str, arguments), "--config", str(self.config_path)])
+
+    def run(self, *arguments):
+        assert self.cli("run", *arguments) == 0
+        return self
+
+    def rows(self, query):
+        with pulsepath.connect(self.config.lake_location) as db:
+            return db.execute(query).fetchall()
+
+    def copy(self, folder, *, lake=True):
+        shutil.copytree(self.folder, folder, symlinks=True, ignore=None if lake else shutil.ignore_patterns("lake"))
+        return Project(folder)
+
+    def hold_back(self, after):
+        """Takes away the demo's files that arrive after a day."""
+        for file in list(self.folder.glob("raw/*/*")):
+            if arrival_day(file) > after:
+                file.rename(_made(self.folder / "held" / file.parent.name) / file.name)
+        return self
+
+    def deliver(self, through):
+        for file in list(self.folder.glob("held/*/*")):
+            if arrival_day(file) <= through:
+                file.rename(self.folder / "raw" / file.parent.name / file.name)
+        return self
+
+    def tables(self, names=None):
+        return table_contents(self.config.lake_location, names)
+
+
+def table_contents(lake, names=None):
+    """Every stored table that analysts see, but for the logs and timings, as sorted rows with floats rounded."""
+    states = latest(open_store(lake)).tables
+    if names is None:
+        names = [name for name, state in states.items() if not (state.internal or state.view or name in LOG_TABLES)]
+    contents = {}
+    with pulsepath.connect(lake) as db:
+        for name in names:
+            columns = [
+                f'round("{column}", 6)' if kind in ("DOUBLE", "FLOAT") else f'"{column}"'
+                for column, kind in states[name].types.items()
+            ]
+            contents[name] = db.execute(f"SELECT {', '.join(columns)} FROM {name} ORDER BY ALL").fetchall()
+    return contents
+
+
+def differing(one, other):
+    """The names of the tables that differ, which reads better in a failure than their rows."""
+    return sorted(name for name in one.keys() | other.keys() if one.get(name) != other.get(name))
+
+
+def _made(folder):
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder

@@ -1,7 +1,7 @@
 {% import 'macros/ingest.sql' as ingest with context %}
 -- Older anonymous events are redone only if logins that came or went change who claims them.
-{% set first_new = first_new_day | default(since) %}
-{% set logins_from = [changed.get('landed_events', first_new), first_new] | min %}
+
+{% set logins_from = [changed.get('landed_events', first_new_day), first_new_day] | min %}
 WITH in_doubt AS (
     SELECT device_id, ts, day, user_id, claimed_at FROM published.claimed_events
     WHERE claimed_at >= {{ logins_from }} - 2

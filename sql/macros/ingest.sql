@@ -1,14 +1,18 @@
 {# What the tables of the ingest step share. Import it `with context`. #}
 
-{# For each table: its landed rows, and what makes two of one user's rows the same. Of rows with a time the
-   earliest is kept, and of daily figures the latest word. #}
+{# For each table: its kind of source, what makes two of a user's rows the same, and which of those is kept. #}
+{% set EARLIEST = 'ts, file_id, member, line' %}
+{% set LATEST_WORD = '(as_of, file_id, member, line) DESC' %}
 {% set TABLES = {
-    'events': {'kind': 'events', 'same': 'coalesce(event_key, tiebreak)', 'timed': true},
-    'heart_rate': {'kind': 'heart_rate', 'same': 'tiebreak', 'timed': true},
-    'self_efficacy': {'kind': 'self_efficacy', 'same': 'tiebreak', 'timed': true},
-    'activity_summaries': {'kind': 'activity', 'same': 'day', 'timed': false},
-    'external_factors': {'kind': 'external_factors', 'same': 'day, factor', 'timed': false},
-    'goals_given': {'kind': 'goals_given', 'same': 'day', 'timed': false},
+    'events': {
+        'kind': 'events', 'timed': true, 'same': 'tiebreak',
+        'best': 'ts, screen, event, segment, source_session_id, properties::VARCHAR, file_id, member, line',
+    },
+    'heart_rate': {'kind': 'heart_rate', 'timed': true, 'same': 'tiebreak', 'best': EARLIEST},
+    'self_efficacy': {'kind': 'self_efficacy', 'timed': true, 'same': 'tiebreak', 'best': EARLIEST},
+    'activity_summaries': {'kind': 'activity', 'timed': false, 'same': 'day', 'best': LATEST_WORD},
+    'external_factors': {'kind': 'external_factors', 'timed': false, 'same': 'day, factor', 'best': LATEST_WORD},
+    'goals_given': {'kind': 'goals_given', 'timed': false, 'same': 'day', 'best': LATEST_WORD},
 } %}
 
 {% macro landed(table) %}
@@ -50,20 +54,26 @@ FROM latest
 GROUP BY user_id
 {% endmacro %}
 
+{% macro local_day() %}
+CASE
+    WHEN is_wall_clock OR coalesce(u.timezone, {{ config.timezone }}) = 'UTC' THEN r.day
+    ELSE timezone(coalesce(u.timezone, {{ config.timezone }}), make_timestamptz(epoch_us(r.ts)))::DATE
+END
+{% endmacro %}
+
 {# Landed rows on their users' own days, from `first` on, with `is_excluded`. A landed row's day is in UTC, and so
-   at most one off. #}
+   at most one off. `rough_day` is exact only around `first` and the run's day, which is all that a filter needs. #}
 {% macro placed(rows, timed, first, margin=1) %}
 SELECT
     {% if timed %}
     r.* REPLACE (
         CASE WHEN is_wall_clock THEN make_timestamp(epoch_us(timezone(coalesce(u.timezone, {{ config.timezone }}), ts))) ELSE ts END AS ts,
-        CASE
-            WHEN is_wall_clock OR coalesce(u.timezone, {{ config.timezone }}) = 'UTC' THEN day
-            ELSE timezone(coalesce(u.timezone, {{ config.timezone }}), make_timestamptz(epoch_us(ts)))::DATE
-        END AS day
+        {{ local_day() }} AS day
     ),
+    CASE WHEN r.day > {{ first }} AND r.day < {{ day }} THEN r.day ELSE {{ local_day() }} END AS rough_day,
     {% else %}
     r.*,
+    r.day AS rough_day,
     {% endif %}
     coalesce(u.is_excluded, {{ is_listed_for_exclusion('r.user_id') }}) AS is_excluded
 FROM {{ rows }} AS r
@@ -75,32 +85,31 @@ WHERE r.day >= {{ first }} - {{ margin }}
 
 {% macro placed_rows(table, first) %}({{ placed(landed(table), TABLES[table].timed, first) }}){% endmacro %}
 
+{# The ids that are used both before the day `first` and from it on: an event may be sent again with a later time. #}
+{% macro ids_used_before(first) %}
+SELECT user_id, tiebreak FROM {{ landed('events') }}
+WHERE has_id AND day < {{ first }} - 1
+    AND tiebreak IN (SELECT tiebreak FROM {{ landed('events') }} WHERE has_id AND day >= {{ first }} - 1)
+{% endmacro %}
+
 {# Where each repeat of another row is. #}
 {% macro duplicates(table, first) %}
-{% set same = TABLES[table].same | safe %}
 SELECT file_id, member, line
 FROM {{ placed_rows(table, first) }}
 {% if TABLES[table].timed %}
--- Few rows repeat, and finding their keys first spares sorting the rest.
-WHERE {{ same }} IN (SELECT {{ same }} FROM {{ landed(table) }} WHERE day >= {{ first }} - 1 GROUP BY ALL HAVING count(*) > 1)
-QUALIFY row_number() OVER (PARTITION BY user_id, {{ same }} ORDER BY ts, tiebreak, file_id, member, line) > 1
-{% else %}
-QUALIFY row_number() OVER (PARTITION BY user_id, {{ same }} ORDER BY (as_of, file_id, member, line) DESC) > 1
+-- Few rows repeat, and finding their hashes first spares sorting the rest.
+WHERE tiebreak IN (SELECT tiebreak FROM {{ landed(table) }} WHERE day >= {{ first }} - 1 GROUP BY ALL HAVING count(*) > 1)
 {% endif %}
+QUALIFY row_number() OVER (PARTITION BY user_id, {{ TABLES[table].same | safe }} ORDER BY {{ TABLES[table].best | safe }}) > 1
 {% if table == 'events' and first.year > 1900 %}
 UNION
--- An event may be sent again under its id, with a later time.
 SELECT file_id, member, line
-FROM {{ landed(table) }}
-WHERE day >= {{ first }} - 1 AND (user_id, event_key) IN (
-    SELECT (user_id, event_key) FROM {{ landed(table) }}
-    WHERE day < {{ first }} - 1
-        AND event_key IN (SELECT event_key FROM {{ landed(table) }} WHERE day >= {{ first }} - 1 AND event_key IS NOT NULL)
-) AND event_key IS NOT NULL
+FROM {{ landed(table) }} SEMI JOIN ({{ ids_used_before(first) }}) USING (user_id, tiebreak)
+WHERE day >= {{ first }} - 1
 {% endif %}
 {% endmacro %}
 
-{% macro is_due(table) %}NOT is_excluded AND day BETWEEN {{ since }} AND {{ last_day(table) }}{% endmacro %}
+{% macro is_due(table) %}NOT is_excluded AND rough_day BETWEEN {{ since }} AND {{ last_day(table) }}{% endmacro %}
 
 {% macro kept(table) %}
 FROM {{ placed_rows(table, since) }}
@@ -114,14 +123,10 @@ WHERE {{ is_due(table) }}
 SELECT 1
 WHERE (SELECT count(*) FROM {{ table | name }} WHERE {{ day_column | name }} >= {{ since }}) <> (
     SELECT count(*) FROM (
-        SELECT min(day) AS day, is_excluded
+        SELECT min(rough_day) AS rough_day, is_excluded
         FROM {{ placed_rows(table, since) }}
         {% if table == 'events' and since.year > 1900 %}
-        ANTI JOIN (
-            SELECT user_id, event_key FROM {{ landed(table) }}
-            WHERE day < {{ since }} - 1
-                AND event_key IN (SELECT event_key FROM {{ landed(table) }} WHERE day >= {{ since }} - 1 AND event_key IS NOT NULL)
-        ) USING (user_id, event_key)
+        ANTI JOIN ({{ ids_used_before(since) }}) USING (user_id, tiebreak)
         {% endif %}
         GROUP BY user_id, is_excluded, {{ same }}
     )
@@ -152,7 +157,7 @@ SELECT least(
 {% macro logins(first, devices, margin=0) %}
 SELECT device_id, ts, min(user_id) AS user_id
 FROM ({{ placed('landed_events' | name, true, first, margin) }})
-WHERE day <= {{ day }} AND device_id IN ({{ devices | safe }})
+WHERE rough_day <= {{ day }} AND device_id IN ({{ devices | safe }})
 GROUP BY ALL
 {% endmacro %}
 

@@ -32,6 +32,8 @@ def is_unreadable(reason: str) -> bool:
 @dataclass
 class _Conversion:
     reading: Reading
+    times: dict[str, str] = field(default_factory=dict)
+    """Times as written. They have a query level of their own, since reading one is too dear to repeat."""
     values: dict[str, str] = field(default_factory=dict)
     """Typed values, from the text. Those named with a leading underscore are only for what follows."""
     derived: dict[str, str] = field(default_factory=dict)
@@ -42,11 +44,7 @@ class _Conversion:
     def text(self, column: str) -> str:
         text = text_of(column, self.reading)
         missing = [word.lower() for word in self.reading.limits.missing_ids]
-        if not missing:
-            return text
-        is_missing = f"lower({text}) IN ({', '.join(map(literal, missing))})"
-        lengths = ", ".join(map(str, sorted({len(word.encode()) for word in missing})))
-        return f"CASE WHEN strlen({text}) IN ({lengths}) AND {is_missing} THEN NULL ELSE {text} END"
+        return f"CASE WHEN list_contains({literal(missing)}::VARCHAR[], lower({text})) THEN NULL ELSE {text} END"
 
     def add_label(self, column: str) -> None:
         self.values[column] = f"nfc_normalize({self.text(column)})"
@@ -78,10 +76,11 @@ class _Conversion:
         if source.timestamp_format:
             written = f"CASE WHEN {_formatted(text, source.timestamp_format)}.clock IS NULL THEN {written}"
             written += f" ELSE {_formatted(text, source.timestamp_format)} END"
-        self.values[f"_{column}"] = written
+        self.times[f"_{column}"] = written
+        self.values |= {f"_{column}_{part}": f"_{column}.{part}" for part in ("clock", "utc_offset", "clue")}
         if column == "received_at":
             return
-        clock, first = f"_{column}.clock", _FIRST_BIRTH if column == "birth_date" else self.reading.limits.earliest_day
+        clock, first = f"_{column}_clock", _FIRST_BIRTH if column == "birth_date" else self.reading.limits.earliest_day
         if column in REQUIRED_COLUMNS[source.kind]:
             self.faults.append((f"{text} IS NULL", f"{column} is empty"))
             unread = f"{clock} IS NULL"
@@ -90,7 +89,7 @@ class _Conversion:
         self.faults += [
             (f"{unread} AND is_rounded({text})", f"{column} was rounded by a spreadsheet"),
             (unread, f"{column} is not a date or time"),
-            (f"abs(_{column}.utc_offset) > 14 * 3600", f"{column} has an impossible UTC offset"),
+            (f"abs(_{column}_utc_offset) > 14 * 3600", f"{column} has an impossible UTC offset"),
             (f"{clock} < {literal(first)}", f"{column} is before {first}"),
             (f"{clock} >= {literal(_LAST_DAY)}", f"{column} is after {_LAST_DAY.year - 1}"),
         ]
@@ -100,7 +99,7 @@ class _Conversion:
             self.faults.append((partial, "birth_date is not a whole date with a four-digit year"))
 
     def instant(self, column: str) -> str:
-        clock, offset, zone = f"_{column}.clock", f"_{column}.utc_offset", self.reading.timezone
+        clock, offset, zone = f"_{column}_clock", f"_{column}_utc_offset", self.reading.timezone
         local = (
             f"epoch_us({clock})" if zone in ("UTC", OWN_WALL_CLOCK) else f"epoch_us(timezone({literal(zone)}, {clock}))"
         )
@@ -110,9 +109,9 @@ class _Conversion:
 
     def calendar_day(self, column: str) -> str:
         """The date as written; but a UTC time other than midnight is a local day's start, or a moment in it."""
-        clock, zone = f"_{column}.clock", self.reading.timezone
+        clock, zone = f"_{column}_clock", self.reading.timezone
         zone = self.reading.default_timezone if zone == OWN_WALL_CLOCK else zone
-        return f"""CASE WHEN _{column}.utc_offset = 0 AND {clock} <> date_trunc('day', {clock})
+        return f"""CASE WHEN _{column}_utc_offset = 0 AND {clock} <> date_trunc('day', {clock})
             THEN timezone({literal(zone)}, {clock}::TIMESTAMPTZ)::DATE ELSE {clock}::DATE END"""
 
 
@@ -137,7 +136,7 @@ def conversion(reading: Reading, texts: str, day_first: bool) -> str:
         c.add_time(column, day_first)
     if "timestamp" in times:
         c.derived["ts"] = c.instant("timestamp")
-        c.derived["is_wall_clock"] = "_timestamp.utc_offset IS NULL" if reading.timezone == OWN_WALL_CLOCK else "false"
+        c.derived["is_wall_clock"] = "_timestamp_utc_offset IS NULL" if reading.timezone == OWN_WALL_CLOCK else "false"
     identity = _KINDS[kind](c)
 
     n_row_faults = n_row_faults if kind == "users" else len(c.faults)
@@ -146,8 +145,9 @@ def conversion(reading: Reading, texts: str, day_first: bool) -> str:
         kept = [_unless_faulty(name, c.faults) for name in kept]
     if identity:
         kept.append("ts::DATE AS day")
-        kept.append(f"md5_number_lower({_joined(['user_id', 'epoch_us(ts)', *identity])}) AS tiebreak")
-    clue = " | ".join(["0", *(f"coalesce(_{column}.clue, 0)" for column in times)])
+        content = _joined(["user_id", "epoch_us(ts)", *identity])
+        kept.append(f"stable_hash({f'coalesce(_event_id, {content})' if kind == 'events' else content}) AS tiebreak")
+    clue = " | ".join(["0", *(f"coalesce(_{column}_clue, 0)" for column in times)])
     present = " + ".join(
         f"CASE WHEN {text_of(column, reading)} IS NULL THEN 0 ELSE {1 << bit} END"
         for bit, column in enumerate(watched_columns(reading))
@@ -155,7 +155,8 @@ def conversion(reading: Reading, texts: str, day_first: bool) -> str:
     return f"""SELECT part_id, line, {", ".join(kept)},
             coalesce(problem, {_first(c.faults[:n_row_faults])}) AS reason, {_first(c.faults[n_row_faults:])} AS flaw,
             ({clue})::UTINYINT AS clue, ({present or 0})::USMALLINT AS present
-        FROM (SELECT *{_select(c.derived)} FROM (SELECT *{_select(c.values)} FROM ({texts})))"""
+        FROM (SELECT *{_select(c.derived)} FROM (SELECT *{_select(c.values)} FROM (
+            SELECT *{_select(c.times)} FROM ({texts}))))"""
 
 
 def watched_columns(reading: Reading) -> list[str]:
@@ -168,22 +169,22 @@ def _events(c: _Conversion) -> list[str]:
     c.add_segment()
     c.values["_event_id"] = c.text("event_id")
     c.values["source_session_id"] = f"nullif({c.text('session_id')}, '-1')"
-    c.derived["event_key"] = "md5_number_lower(_event_id)"
+    c.derived["has_id"] = "_event_id IS NOT NULL"
     named = {column: text_of(column, c.reading) for column in c.reading.fields if column.startswith(PROPERTY)}
-    pairs = ", ".join(f"{literal(column.removeprefix(PROPERTY))}: {text}" for column, text in named.items())
-    known = f"map_from_entries(list_filter(map_entries(MAP {{{pairs}}}), lambda entry: entry.value IS NOT NULL))"
+    pairs = ", ".join(f"({literal(column.removeprefix(PROPERTY))}, {text})" for column, text in named.items())
+    known = f"map_from_entries(list_filter([{pairs}], lambda pair: pair[2] IS NOT NULL))"
     empty = "MAP {}::MAP(VARCHAR, VARCHAR)"
     c.values["properties"] = (
         f"CASE WHEN coalesce({', '.join(named.values())}) IS NULL THEN {empty} ELSE {known} END" if named else empty
     )
     # A wall clock may be 14 hours ahead of UTC.
     lead = f"to_seconds({c.reading.limits.max_hours_ahead * 3600} + CASE WHEN is_wall_clock THEN 14 * 3600 ELSE 0 END)"
-    is_known = f"_received_at.clock >= {literal(c.reading.limits.earliest_day)}"
+    is_known = f"_received_at_clock >= {literal(c.reading.limits.earliest_day)}"
     c.faults += [
         (f"{is_known} AND ts > {c.instant('received_at')} + {lead}", AHEAD_OF_RECEIPT),
         ("is_rounded(_event_id)", "event_id was rounded by a spreadsheet"),
     ]
-    values = ["screen", "event", "device_id", "source_session_id", "segment", "coalesce(chr(30) || _event_id, rest)"]
+    values = ["screen", "event", "device_id", "source_session_id", "segment", "rest"]
     return [*values, "CASE WHEN cardinality(properties) > 0 THEN properties::VARCHAR END"]
 
 

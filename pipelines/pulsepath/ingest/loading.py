@@ -64,9 +64,9 @@ def _remove_replaced(run: Run, ledger: Ledger, reading: Reading, loads: list[Loa
         if outdated - replaced and "tiebreak" in run.tables[table].types:
             # Under new settings a row no longer equals its copy from a file that is gone, and would count twice.
             run.db.execute(
-                f"CREATE OR REPLACE TABLE retaken AS SELECT tiebreak FROM {table} WHERE {_in_files(replaced & outdated)}"
+                f"CREATE OR REPLACE TABLE retaken AS SELECT user_id, tiebreak FROM {table} WHERE {_in_files(replaced & outdated)}"
             )
-            condition += f" OR {_in_files(outdated)} AND tiebreak IN (FROM retaken)"
+            condition += f" OR {_in_files(outdated)} AND (user_id, tiebreak) IN (FROM retaken)"
         run.delete(table, condition)
 
 

@@ -7,6 +7,9 @@ CREATE OR REPLACE MACRO tidy(t) AS CASE
     ELSE nullif(trim(t, ' ' || chr(0) || chr(9) || chr(10) || chr(160) || chr(8203) || chr(65279)), '')
 END;
 
+-- DuckDB's own hash may change between releases, and its MD5 takes twice as long.
+CREATE OR REPLACE MACRO stable_hash(t) AS ('0x' || left(sha1(t), 16))::UBIGINT;
+
 CREATE OR REPLACE MACRO is_no_value(t) AS t IS NULL OR lower(t) IN ('na', 'n/a', '#n/a', 'nan', 'nat', 'null', 'none', '\n', '-', '--');
 
 -- "1,200" may be 1.2 or 1200, so it is read only where thousands cannot be meant.

@@ -14,8 +14,8 @@ import psycopg
 import pytest
 
 import pulsepath
-from pulsepath.airflow.local import running
-from tests.airflow.support import airflow, assert_same_tables, cli, free_port, wait_for
+from tests.airflow.support import airflow, assert_same_tables, cli
+from tests.servers import free_port, running, wait_for
 
 COMPOSE_FILE = Path(__file__).parents[2] / "docker" / "compose.yaml"
 REQUIRED = {"POSTGRES_PASSWORD": "onlyfortests", "PULSEPATH_PROJECT": "/srv/app"}
@@ -113,7 +113,7 @@ add_dags({str(app.config)!r}, default_args={{"end_date": pendulum.parse("{app.la
         db = stack.enter_context(connect(postgres, "airflow"))
 
         def start(name):
-            stack.enter_context(running(services[name]["command"], variables, tmp_path / f"{name}.log"))
+            stack.enter_context(running(services[name]["command"], tmp_path / f"{name}.log", env=variables))
 
         def finish(runs):
             def states():

@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 from pulsepath.airflow.local import DAGS_FOLDER, environment
-from tests.airflow.support import airflow, assert_same_tables, cli, free_port, python
+from tests.airflow.support import airflow, assert_same_tables, cli, python
+from tests.servers import free_port
 
 HEAVY = {"duckdb", "great_expectations", "numba", "pandas", "pgmpy", "pyarrow", "scipy", "sklearn", "sksurv"}
 

@@ -7,8 +7,8 @@ from http.client import HTTPConnection
 
 import psutil
 
-from pulsepath.airflow.local import running
-from tests.airflow.support import free_port, python, wait_for
+from tests.airflow.support import python
+from tests.servers import free_port, running, wait_for
 
 LAUNCHER = ["-m", "pulsepath.airflow.local"]
 NIGHTS = "/api/v2/dags/pulsepath_nightly/dagRuns"
@@ -26,7 +26,7 @@ def test_the_launcher_schedules_a_night_on_loopback_and_stops_cleanly(app, tmp_p
     home, port, output = tmp_path / "home", free_port(), tmp_path / "output"
     command = [sys.executable, *LAUNCHER, "--home", home, "--port", str(port), "--config", app.config]
     elsewhere = {"AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": f"sqlite:///{tmp_path}/precious.db"}
-    with running(command, os.environ | elsewhere, output) as launcher:
+    with running(command, output, env=os.environ | elsewhere) as launcher:
         wait_for(lambda: "Sign in" in output.read_text() or launcher.poll() is not None, "the launcher")
         assert launcher.poll() is None, output.read_text()
         assert call(port, NIGHTS)[0] in (401, 403)
@@ -41,8 +41,9 @@ def test_the_launcher_schedules_a_night_on_loopback_and_stops_cleanly(app, tmp_p
         pids = {part.pid for part in parts}
         listeners = {c.laddr for c in psutil.net_connections() if c.pid in pids and c.status == psutil.CONN_LISTEN}
         assert listeners == {("127.0.0.1", port)}
+        launcher.terminate()
+        assert launcher.wait() == 0
 
-    assert launcher.returncode == 0
     assert [part for part in psutil.wait_procs(parts, timeout=5)[1] if part.status() != psutil.STATUS_ZOMBIE] == []
     assert [path for path in (home, home / "passwords.json") if path.stat().st_mode & 0o077] == []
     assert password not in "".join(log.read_text() for log in [output, *home.glob("logs/*.log")])

@@ -63,7 +63,7 @@ def serve(home: Path, config: Path | None, port: int) -> None:
     variables = environment(home, config, port)
 
     def airflow(*command: str) -> AbstractContextManager[subprocess.Popen[bytes]]:
-        return running([sys.executable, "-m", "airflow", *command], variables, home / "logs" / f"{command[0]}.log")
+        return _running([sys.executable, "-m", "airflow", *command], variables, home / "logs" / f"{command[0]}.log")
 
     print("Starting Airflow...", flush=True)
     with airflow("db", "migrate") as migration:
@@ -129,7 +129,7 @@ def _watch(parts: dict[str, subprocess.Popen[bytes]], home: Path) -> None:
 
 
 @contextmanager
-def running(command: list[str], variables: dict[str, str], log: Path) -> Iterator[subprocess.Popen[bytes]]:
+def _running(command: list[str], variables: dict[str, str], log: Path) -> Iterator[subprocess.Popen[bytes]]:
     """A process that is stopped, with its children, when the block ends."""
     with log.open("a") as output:
         process = subprocess.Popen(command, env=variables, stdout=output, stderr=output, start_new_session=True)

@@ -70,6 +70,10 @@ def failed_deliveries(lake: Store) -> list[str]:
     ]
 
 
+def was_announced(lake: Store, day: date) -> bool:
+    return bool(_load(lake, day).sent)
+
+
 def _attempt(config: Config, lake: Store, delivery: Delivery, listed: DailyList) -> list[str]:
     digests = {hashlib.sha256(url.encode()).hexdigest()[:8]: url for url in config.alerts.destinations}
     waiting = {digest: url for digest, url in digests.items() if digest not in delivery.sent}

@@ -7,6 +7,7 @@ from pydantic import Field
 from pulsepath.config.section import Section
 
 DEFAULT_SILENT_DAYS = 31
+SILENT_DAYS_RANGE = (2, 200)
 
 
 class EvaluationSettings(Section):
@@ -25,7 +26,9 @@ class EvaluationSettings(Section):
 class ChurnSettings(Section):
     """What counts as churn, and how much work a night spends on the models."""
 
-    silent_days: Annotated[int, Field(ge=2, le=200)] | Literal["ecdf_exo", "rcmm"] = DEFAULT_SILENT_DAYS
+    silent_days: (
+        Annotated[int, Field(ge=SILENT_DAYS_RANGE[0], le=SILENT_DAYS_RANGE[1])] | Literal["ecdf_exo", "rcmm"]
+    ) = DEFAULT_SILENT_DAYS
     """Consecutive silent days after which a user has churned. `"ecdf_exo"` or `"rcmm"` takes the whole population's
     figure from `churn_definitions`, and 31 while that has none."""
     training_days: int = Field(730, ge=30)

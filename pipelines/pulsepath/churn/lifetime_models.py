@@ -1,0 +1,132 @@
+"""Lifetime, the days from first to last login, by the three forests.
+
+A user's rows are intervals (`entry`, `exit`] on a clock that counts their first day as 1, so that a one-time visitor
+has an interval too. Each row has the features of the day on which it starts, and the last has `ended` if the user left.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pulsepath.churn.user_days import TooLittleData, UserDays, require
+from pulsepath.config.churn import ChurnSettings
+from pulsepath.survival import (
+    ConditionalSurvivalForest,
+    LTRCConditionalForest,
+    LTRCRelativeRiskForest,
+    SurvivalForest,
+    integrated_brier_score,
+    survival_target,
+)
+
+STATIC = "csf"
+FORESTS = {STATIC: ConditionalSurvivalForest, "ltrc_cif": LTRCConditionalForest, "ltrc_rrf": LTRCRelativeRiskForest}
+TEST_SHARE = 0.25
+_SCORED_TIMES = 50
+_FEWEST_TEST_USERS = 10
+
+
+class LifetimeModel(NamedTuple):
+    name: str
+    features: list[str]
+    forest: SurvivalForest
+
+
+class Ibs(NamedTuple):
+    segment: str
+    n_test_users: int
+    ibs_frozen: float
+    """With every feature as it stood on the user's first day: a true forecast."""
+    ibs_path: float | None
+    """Along the user's whole path, which uses their future. None for the static forest."""
+
+
+def first_rows(rows: UserDays) -> UserDays:
+    return rows[rows.about["entry"] == 0]
+
+
+def outcomes(users: UserDays) -> np.ndarray:
+    """Whole lifetimes, from one row a user."""
+    return survival_target(users.about["churned"], users.about["followed_days"])
+
+
+def require_enough(rows: UserDays, settings: ChurnSettings) -> None:
+    users = first_rows(rows).about
+    require(
+        (len(users), settings.min_users, "users who started long enough ago"),
+        (users["churned"].sum(), settings.min_churners, "users seen to churn"),
+        ((users["followed_days"] > 2).sum(), settings.min_churners, "users who stayed beyond two days"),
+    )
+
+
+def split(rows: UserDays, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Training and test users, numbered as in `rows.users` and shuffled. Each side has its share of churners."""
+    churned = first_rows(rows).about["churned"].to_numpy()
+    order = random.permutation(len(churned))
+    tested = np.zeros(len(churned), bool)
+    tested[order[np.argsort(churned[order], kind="stable")][:: round(1 / TEST_SHARE)]] = True
+    return order[~tested[order]], order[tested[order]]
+
+
+def rows_of(rows: UserDays, users: np.ndarray, most: float = np.inf) -> UserDays:
+    """The rows of as many of these users, in this order, as fit in `most`. `rows` is sorted by user and day."""
+    counts = np.bincount(rows.users)
+    users = users[: max(1, np.searchsorted(np.cumsum(counts[users]), most, side="right"))]
+    sizes, starts = counts[users], (np.cumsum(counts) - counts)[users]
+    return rows[np.arange(sizes.sum()) + np.repeat(starts - (np.cumsum(sizes) - sizes), sizes)]
+
+
+def fit(
+    name: str, rows: UserDays, settings: ChurnSettings, seed: int, features: Sequence[str] | None = None
+) -> LifetimeModel:
+    about = rows.about
+    if name == STATIC:
+        rows = first_rows(rows)
+        y, entry = outcomes(rows), None
+    else:
+        y, entry = (
+            survival_target(about["churned"] & (about["exit"] == about["followed_days"]), about["exit"]),
+            about["entry"],
+        )
+    if not y["event"].any():
+        raise TooLittleData("no churner among the users who fit in churn.max_training_rows")
+    # Age is the clock itself. As a feature it would give leaves that know nothing of later ages.
+    features = features or [feature for feature in rows.varying() if feature != "lifetime_days"] or ["login_days"]
+    forest = FORESTS[name](settings.trees, min_samples_leaf=max(20, len(rows) // 500), max_bins=63, n_jobs=-1)
+    forest.set_params(random_state=seed).fit(rows.select(features), y, entry, rows.users)
+    return LifetimeModel(name, list(features), forest)
+
+
+def scored_times(rows: UserDays) -> np.ndarray:
+    """Evenly spread, up to the time that one in twenty of the users who ever came back are followed beyond."""
+    followed = first_rows(rows).about["followed_days"]
+    return np.unique(np.linspace(1, max(2, followed[followed > 1].quantile(0.95)), _SCORED_TIMES).round())
+
+
+def integrated_brier_scores(model: LifetimeModel, test: UserDays, times: np.ndarray) -> Iterator[Ibs]:
+    """For `all`, and each segment that has enough test users."""
+    users = first_rows(test)
+    y, frozen, path = outcomes(users), model.forest.predict_survival(users.select(model.features), times), None
+    if model.name != STATIC:
+        entry = test.about["entry"].to_numpy()
+        # A user drawn twice by a bootstrap has two paths.
+        path = model.forest.predict_path_survival(test.select(model.features), times, entry, np.cumsum(entry == 0))
+    for segment, members in segments_of(users.features["segment"]):
+        followed = times <= y["time"][members].max()
+        if followed.sum() >= 2 and (segment == "all" or members.sum() >= _FEWEST_TEST_USERS):
+            ibs_frozen, *ibs_path = (
+                integrated_brier_score(y[members], curves[members][:, followed], times[followed])
+                for curves in (frozen, path)
+                if curves is not None
+            )
+            yield Ibs(segment, int(members.sum()), ibs_frozen, ibs_path[0] if ibs_path else None)
+
+
+def segments_of(segments: pd.Series) -> Iterator[tuple[str, np.ndarray]]:
+    """Each segment's name and members, starting with `all`, which stands alone where no user has a segment."""
+    yield "all", np.ones(len(segments), bool)
+    codes, names = pd.factorize(segments, sort=True)
+    if names.tolist() != ["unknown"]:
+        yield from ((str(name), codes == code) for code, name in enumerate(names))

@@ -1,0 +1,111 @@
+"""Builds `churn_risk`, and keeps the record of the models behind it."""
+
+from datetime import date, timedelta
+
+import pyarrow as pa
+
+from pulsepath.build.run import Run
+from pulsepath.churn.features import Features
+from pulsepath.churn.risk_model import RiskModel
+from pulsepath.churn.scores import Scores
+from pulsepath.churn.selection import INCUMBENT, Decision, Served, decide, trial_period
+from pulsepath.churn.silences import silent_so_far
+from pulsepath.churn.user_days import TooLittleData, UserDays, importances
+from pulsepath.sqltext import literal
+
+_BACKFILL_REFIT_DAYS = 28
+_BACKFILL_RETRY_DAYS = 7
+
+
+def build(run: Run) -> None:
+    if run.settings_changed and not run.backfill:
+        run.delete("churn_model_store", "true")
+        run.delete_from("churn_risk", run.day)
+    issued = run.db.execute(
+        "SELECT DISTINCT day FROM churn_risk WHERE day BETWEEN ? AND ?", [run.days[0], run.days[-1]]
+    )
+    due = sorted(set(run.days) - {day for (day,) in issued.fetchall()})
+    lacking: list[tuple[date, str]] = []
+    while due:
+        features, refit_after = Features.on(run, due[0]), _BACKFILL_REFIT_DAYS
+        try:
+            served = _train(run, features, due[0])
+        except TooLittleData as reason:
+            served, refit_after = None, _BACKFILL_RETRY_DAYS
+            lacking.append((due[0], str(reason)))
+        days = [day for day in due if day < due[0] + timedelta(days=refit_after)]
+        if served:
+            run.map_shards(_score, features, days, served.name, served.trained_on, served.model.to_bytes())
+        due = due[len(days) :]
+    if lacking:
+        run.note(f"no churn probabilities on {lacking[-1][0]}{' or before' * (len(lacking) > 1)}: {lacking[-1][1]}")
+
+
+def _train(run: Run, features: Features, day: date) -> Served:
+    training, trial = features.risk_sample(run, day)
+    incumbent, settings = None if run.backfill else _stored(run), run.config.churn
+    decision = decide(
+        training, trial, incumbent, day=day, silent_days=features.silent_days, settings=settings, seed=run.config.seed
+    )
+    _record(run, day, training, decision)
+    served = decision.served
+    if not run.backfill:
+        run.note(f"risk model: {served.name} of {served.trained_on}; {decision.why}")
+        if isinstance(settings.silent_days, str):
+            run.note(f"churn is {features.silent_days} silent days, by {settings.silent_days} where it has a figure")
+        if served is not incumbent:
+            _store(run, served)
+    return served
+
+
+def _score(run: Run, features: Features, days: list[date], name: str, trained_on: date, model: bytes) -> None:
+    rows = features.to_forecast(run, days)
+    if not len(rows):
+        return
+    forecasts = rows.about.assign(
+        churn_probability=RiskModel.from_bytes(model).predict(rows)[name], days_since_login=silent_so_far(rows)
+    )
+    earlier = forecasts[["user_id", "day", "churn_probability"]].set_axis(
+        ["user_id", "earlier_day", "earlier_probability"], axis="columns"
+    )
+    forecasts = forecasts.merge(earlier, on=["user_id", "earlier_day"])
+    run.write("churn_risk", forecasts.assign(churn_after_days=features.silent_days, model=name, trained_on=trained_on))
+
+
+def _record(run: Run, day: date, training: UserDays, decision: Decision) -> None:
+    served = decision.served
+    winner = served.name if served.trained_on == day else INCUMBENT
+    trial = trial_period(day, served.model.silent_days) if decision.scores else (None, None)
+    shared = {
+        "trained_on": day,
+        "churn_after_days": served.model.silent_days,
+        "data_from": training.about["day"].min().date(),
+        "n_rows": len(training),
+        "n_users": training.n_users(),
+        "trial_from": trial[0],
+        "trial_to": trial[1],
+    }
+    features = importances(served.model.features, served.model.importance(served.name))
+    scores = {name: found._asdict() for name, found in decision.scores.items()} or {
+        winner: dict.fromkeys(Scores._fields)
+    }
+    rows = [
+        {**shared, **found, "model": name, "served": name == winner, "features": features if name == winner else None}
+        for name, found in scores.items()
+    ]
+    run.delete("churn_models", f"trained_on = {literal(day)}")
+    run.write("churn_models", pa.Table.from_pylist(rows))
+
+
+def _stored(run: Run) -> Served | None:
+    for name, trained_on, model, twin in run.db.execute(
+        "SELECT name, trained_on, model, twin FROM churn_model_store"
+    ).fetchall():
+        return Served(name, trained_on, RiskModel.from_bytes(model), twin and RiskModel.from_bytes(twin))
+    return None
+
+
+def _store(run: Run, served: Served) -> None:
+    row = {**vars(served), "model": served.model.to_bytes(), "twin": served.twin and served.twin.to_bytes()}
+    run.delete("churn_model_store", "true")
+    run.write("churn_model_store", pa.Table.from_pylist([row]))

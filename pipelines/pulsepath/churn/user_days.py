@@ -1,0 +1,59 @@
+"""What every churn model learns from and predicts for: users as they stood on given days."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+
+@dataclass(frozen=True)
+class UserDays:
+    about: pd.DataFrame
+    """`user_id`, `day` and any outcome. No model sees these as features."""
+    features: pd.DataFrame
+    """Numbers, NaN where unknown, and text for factors."""
+
+    def __len__(self) -> int:
+        return len(self.about)
+
+    def __getitem__(self, rows: ArrayLike) -> "UserDays":
+        """By mask or by position."""
+        chosen = np.asarray(rows)
+        return UserDays(self.about.iloc[chosen], self.features.iloc[chosen])
+
+    @cached_property
+    def users(self) -> np.ndarray:
+        """Each row's user, numbered from 0 in order of appearance."""
+        return pd.factorize(self.about["user_id"])[0]
+
+    def n_users(self, rows: ArrayLike | slice = slice(None)) -> int:
+        return len(np.unique(self.users[rows]))
+
+    def varying(self) -> list[str]:
+        """The features that could tell these rows apart."""
+        first, features = self.features.iloc[0], self.features
+        same = features.eq(first).all() | features.isna().all()
+        return list(features.columns[~same])
+
+    def select(self, names: Iterable[str]) -> pd.DataFrame:
+        """A feature that has gone since a model was fitted, such as a session type, is unknown."""
+        return self.features.reindex(columns=list(names))
+
+
+class TooLittleData(Exception):
+    """No model can be fitted. The text says what is lacking, in counts."""
+
+
+def require(*needs: tuple[int, int, str]) -> None:
+    """Each need is how many were found, how many are needed, and of what."""
+    for found, needed, what in needs:
+        if found < needed:
+            raise TooLittleData(f"too few {what} ({found}, and {needed} are needed)")
+
+
+def importances(features: list[str], shares: np.ndarray) -> list[dict[str, object]]:
+    """As the tables hold them, the greatest first."""
+    return [{"feature": features[i], "importance": shares[i]} for i in np.argsort(-shares, kind="stable")]

@@ -23,7 +23,7 @@ FROM (SELECT DISTINCT screen FROM events WHERE day >= {{ since }} AND screen IS 
 """
 
 _EVENTS_IN_ORDER = """
-SELECT stream, epoch_us(ts) AS time, CAST(events.day - DATE '1970-01-01' AS INTEGER) AS day, coalesce(code, -1) AS screen
+SELECT stream, epoch_us(ts), CAST(events.day - DATE '1970-01-01' AS INTEGER), coalesce(code, -1)
 FROM events
 ANTI JOIN (FROM sessions WHERE last_day >= {{ since }}) AS kept
     ON events.user_id = kept.user_id

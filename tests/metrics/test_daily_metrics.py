@@ -1,0 +1,110 @@
+from datetime import timedelta
+
+import numpy as np
+import pytest
+
+from pulsepath.errors import ConfigError
+from tests.metrics.brute_force import AMOUNTS, APP_METRICS, login_days, series
+from tests.sandbox import Sandbox
+from tests.sessions.histories import arriving_late, day, event, logins, random_events, table
+
+FUNNEL = """
+[engagement.funnels.study]
+within_days = 2
+steps = [{ screen = "home" }, { screen = "lesson_*" }, { screen = "quiz" }]
+"""
+INCREMENTAL = ("sessions", "user_daily", "user_segments", "funnel_steps")
+
+
+def test_every_metric_equals_its_definition_on_every_day(tmp_path):
+    events, last = random_events(3), day(95)
+    lake = Sandbox(tmp_path, APP_METRICS).put("events", table(events)).build("user_days", day=last)
+    stored = [*AMOUNTS, "weekly_loyalty", "loyalty_index"]
+    metrics = [*stored, *(f"{name}_{length}d" for name in [*AMOUNTS, "login_days"] for length in (3, 7, 15, 30))]
+    users = login_days(events)
+    expected = []
+    for user, days in sorted(users.items()):
+        for lifetime, values in enumerate(np.column_stack([series(days, name, last) for name in metrics])):
+            today = min(days) + timedelta(days=lifetime)
+            since_login = (today - max(login for login in days if login <= today)).days
+            expected.append((user, today, [lifetime, since_login, *values]))
+
+    dense = lake.rows(
+        f"SELECT user_id, day, [lifetime_days, days_since_login, {', '.join(metrics)}] FROM user_days ORDER BY ALL"
+    )
+    assert [row[:2] for row in dense] == [row[:2] for row in expected]
+    np.testing.assert_allclose([row[2] for row in dense], [row[2] for row in expected], atol=1e-9)
+
+    sparse = lake.rows(f"SELECT user_id, day, [lifetime_days, 0, {', '.join(stored)}] FROM user_daily ORDER BY ALL")
+    assert sparse == [(user, today, values[: 2 + len(stored)]) for user, today, values in dense if today in users[user]]
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_nights_with_late_events_equal_a_rebuild(tmp_path, seed):
+    events = [row for row in random_events(seed, days=40) if seed or row["source_session_id"] is None]
+    nights = [day(number) for number in (15, 16, 17, 25, 26, 45)]
+    nightly = Sandbox(tmp_path / "nightly", APP_METRICS + FUNNEL, checks=False)
+    for night, batch in arriving_late(events, nights, seed).items():
+        nightly.put("events", table(batch), append=True).build(*INCREMENTAL, day=night)
+    rebuilt = Sandbox(tmp_path / "rebuilt", "shards = 2" + APP_METRICS + FUNNEL, checks=False)
+    rebuilt.put("events", table(events)).build(*INCREMENTAL, day=nights[-1])
+    for name in INCREMENTAL:
+        assert nightly.rows(f"FROM {name} ORDER BY ALL") == rebuilt.rows(f"FROM {name} ORDER BY ALL") != []
+
+
+def test_time_over_midnight_goes_to_the_later_day(tmp_path):
+    events = [event("2024-01-01 23:45"), event("2024-01-01 23:50", screen="lesson_1"), event("2024-01-02 00:10")]
+    lake = Sandbox(tmp_path, APP_METRICS, checks=False).put("events", table(events)).build("user_daily", day=day(1))
+    figures = lake.rows("SELECT sessions, actions, connection_seconds, lesson_seconds FROM user_daily ORDER BY day")
+    assert figures == [(1, 2, 300, 0), (0, 1, 1200, 1200)]
+
+
+def test_filters_treat_the_configs_text_as_text(tmp_path):
+    config = """
+        [metrics.app]
+        quoted = { where = { screen = "it's <b>'); --", properties = { "o'k" = true } } }
+        percent = { where = { screen = "100%_!*" } }
+        order = { where = { event = "test", ranges = { mark = { min = 80, max = 100 } } } }
+    """
+    rows = [
+        {"screen": "it's <b>'); --", "properties": {"o'k": "true"}},
+        {"screen": "it's <b>'); --"},
+        {"screen": "100%_! sure"},
+        {"screen": "1000x! sure"},
+        *({"event": "test", "properties": {"mark": mark}} for mark in ("79.9", "80", "1e2", "101", "NaN", "high")),
+    ]
+    lake = Sandbox(tmp_path, config, checks=False).put(
+        "events", table([event("2024-01-01 10:00", **row) for row in rows])
+    )
+    assert lake.build("user_days", day=day(0)).rows('SELECT quoted, percent, "order", order_7d FROM user_days') == [
+        (1, 1, 2, 2)
+    ]
+
+
+def test_a_segment_comes_from_users_then_the_first_day_then_is_unknown(tmp_path):
+    events = (
+        logins("ann", [0], segment="east") + logins("bob", [0], segment="east") + logins("bob", [1], segment="west")
+    )
+    events += logins("cy", [1]) + logins("cy", [2], segment="west")
+    lake = Sandbox(tmp_path).put("events", table(events))
+    lake.put("known_users", [{"user_id": user, "segment": "north", "is_excluded": False} for user in ("ann", "eve")])
+    assert lake.build("users", "user_segments", day=day(2)).rows("FROM user_segments ORDER BY ALL") == [
+        ("ann", "north", day(0)),
+        ("bob", "east", day(0)),
+        ("cy", "unknown", day(1)),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("config", "message"),
+    [
+        ("metrics.app.actions = {}", "built-in column"),
+        ("metrics.app.videos_7d = {}", "built-in column"),
+        ('metrics.app.watched = { kind = "sum" }', "go together"),
+        ('engagement.score = { videos = "endo" }', "engagement.score names `videos`"),
+        ('engagement.rcmm.metrics = ["weekly_loyalty"]', "engagement.rcmm.metrics names"),
+    ],
+)
+def test_a_mistake_in_the_metrics_is_named(tmp_path, config, message):
+    with pytest.raises(ConfigError, match=message):
+        Sandbox(tmp_path, config)

@@ -30,6 +30,7 @@ class Limits(NamedTuple):
     min_leaf: int
     min_split: int
     max_depth: int
+    max_cuts: int
 
 
 class TreeBuilder:
@@ -104,6 +105,7 @@ def _grow(
     min_leaf: int,
     min_split: int,
     max_depth: int,
+    max_cuts: int,
     rule: int,
     n_times: int,
     stream: np.ndarray,
@@ -160,7 +162,14 @@ def _grow(
                     feature = candidates[slot]
                     n_bins = tally(drawn[slot], responses, poisson, n_codes[feature], histogram, bins)
                     gain, new_kind, new_cut = best_cut(
-                        bins[:n_bins], is_factor[feature], poisson, min_leaf, gain, level_sets[n_level_sets]
+                        bins[:n_bins],
+                        is_factor[feature],
+                        poisson,
+                        min_leaf,
+                        max_cuts,
+                        stream,
+                        gain,
+                        level_sets[n_level_sets],
                     )
                     if new_kind != LEAF:
                         kind, cut, chosen = new_kind, new_cut, slot

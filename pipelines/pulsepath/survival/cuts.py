@@ -9,6 +9,7 @@ import numpy as np
 
 from pulsepath.survival.binning import MISSING
 from pulsepath.survival.kernels import subroutine
+from pulsepath.survival.sampling import draw_below
 from pulsepath.survival.trees import BY_LEVEL, LEAF, MISSING_LEFT, MISSING_RIGHT
 
 # Columns of a histogram. TOTAL sums scores or events.
@@ -42,7 +43,14 @@ def tally(
 
 @subroutine
 def best_cut(
-    bins: np.ndarray, is_factor: bool, poisson: bool, min_leaf: int, to_beat: float, level_set: np.ndarray
+    bins: np.ndarray,
+    is_factor: bool,
+    poisson: bool,
+    min_leaf: int,
+    max_cuts: int,
+    stream: np.ndarray,
+    to_beat: float,
+    level_set: np.ndarray,
 ) -> tuple[float, int, int]:
     """The gain, kind and cut of the best split, or kind LEAF if none gains more than `to_beat`.
 
@@ -59,6 +67,10 @@ def best_cut(
     # Missing values come first, so they go left; a second scan skips them, and so leaves them on the right.
     for first in range(1 + has_missing):
         left_count = left_total = left_exposure = 0.0
+        n_wanted, n_open = (
+            max_cuts,
+            _count_cuts(bins[first:], min_leaf, count - min_leaf) if max_cuts < len(bins) else 0,
+        )
         for index in range(first, len(bins) - 1):
             left_count, left_total = left_count + bins[index, COUNT], left_total + bins[index, TOTAL]
             left_exposure += bins[index, EXPOSURE]
@@ -66,6 +78,11 @@ def best_cut(
                 continue
             if count - left_count < min_leaf:
                 break
+            if n_open > n_wanted:
+                n_open -= 1
+                if draw_below(stream, n_open + 1) >= n_wanted:
+                    continue
+                n_wanted -= 1
             if poisson:
                 gain = _poisson_gain(left_total, left_exposure * (total / exposure), total, best)
             else:
@@ -82,6 +99,16 @@ def best_cut(
     missing_right = best_first == 1 if has_missing else right_is_larger
     cut = MISSING if below == MISSING else (below + above - 1) >> 1
     return best, MISSING_RIGHT if missing_right else MISSING_LEFT, cut
+
+
+@subroutine
+def _count_cuts(bins: np.ndarray, least: int, most: float) -> int:
+    """How many cuts leave between `least` and `most` rows on the left."""
+    n_cuts, left_count = 0, 0.0
+    for index in range(len(bins) - 1):
+        left_count += bins[index, COUNT]
+        n_cuts += (left_count >= least) & (left_count <= most)
+    return n_cuts
 
 
 @subroutine

@@ -39,6 +39,7 @@ class SurvivalForest(BaseEstimator):
     max_depth : the most splits from root to leaf, or None for no limit.
     max_samples : the share of subjects that each tree draws, without replacement.
     max_bins : the most bins of a numeric feature, and the most levels of a factor (rarer ones count as missing).
+    max_cuts : how many of a feature's cuts, drawn at random, are tried in a node; None for all.
     categorical_features : names or positions of factors, besides a data frame's text and category columns.
     n_jobs : threads; None is one and -1 is all. Results do not depend on it.
     random_state : the seed.
@@ -61,6 +62,7 @@ class SurvivalForest(BaseEstimator):
         max_depth: int | None = None,
         max_samples: float = 0.632,
         max_bins: int = 255,
+        max_cuts: int | None = None,
         categorical_features: Sequence[int | str] | None = None,
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = None,
@@ -72,6 +74,7 @@ class SurvivalForest(BaseEstimator):
         self.max_depth = max_depth
         self.max_samples = max_samples
         self.max_bins = max_bins
+        self.max_cuts = max_cuts
         self.categorical_features = categorical_features
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -202,10 +205,11 @@ class SurvivalForest(BaseEstimator):
         self.feature_importances_ = trees.gains.sum(axis=0) / (trees.gains.sum() or 1)
 
     def _checked_limits(self, n_rows: int, n_features: int) -> Limits:
-        least = {"n_estimators": 1, "min_samples_leaf": 1, "min_samples_split": 2, "max_bins": 2, "max_depth": 1}
+        least = {"n_estimators": 1, "min_samples_leaf": 1, "min_samples_split": 2, "max_bins": 2}
+        least |= {name: 1 for name in ("max_depth", "max_cuts") if getattr(self, name) is not None}
         for name, bound in least.items():
             value = getattr(self, name)
-            if not (isinstance(value, Integral) and value >= bound) and (name, value) != ("max_depth", None):
+            if not (isinstance(value, Integral) and value >= bound):
                 raise SurvivalInputError(f"{name} must be a whole number, at least {bound}, not {value!r}")
         if self.max_bins > 65535:
             raise SurvivalInputError("max_bins must be at most 65535")
@@ -213,7 +217,8 @@ class SurvivalForest(BaseEstimator):
             raise SurvivalInputError(f"max_samples must be a share in (0, 1], not {self.max_samples!r}")
         min_leaf = int(self.min_samples_leaf)
         min_split = max(int(self.min_samples_split), 2 * min_leaf)
-        return Limits(features_drawn(self.max_features, n_features), min_leaf, min_split, int(self.max_depth or n_rows))
+        n_drawn = features_drawn(self.max_features, n_features)
+        return Limits(n_drawn, min_leaf, min_split, int(self.max_depth or n_rows), int(self.max_cuts or n_rows))
 
     def _encode(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
@@ -267,7 +272,8 @@ class LTRCConditionalForest(SurvivalForest):
 class LTRCRelativeRiskForest(SurvivalForest):
     """Trees that maximise a Poisson likelihood against one baseline hazard (LTRC-RRF), allowing for delayed entry.
 
-    It predicts with the mean of its leaves' Kaplan-Meier curves. See `SurvivalForest` for the parameters.
+    It predicts with the mean of its leaves' Kaplan-Meier curves. Each tree conditions on entry, or follows a path,
+    before the mean is taken. See `SurvivalForest` for the parameters.
     """
 
     _rule = Rule.POISSON

@@ -18,7 +18,7 @@ def brier_score(y: ArrayLike, survival: ArrayLike, times: ArrayLike, entry: Arra
     forecasts = np.asarray(survival, dtype=float)
     if forecasts.shape != (len(rows.exit), len(times)):
         raise SurvivalInputError(f"survival must be rows by times, {len(rows.exit), len(times)}, not {forecasts.shape}")
-    refuse_rows(~((forecasts >= 0) & (forecasts <= 1)).all(axis=1), "survival is missing or outside [0, 1]")
+    refuse_rows(~(abs(forecasts - 0.5) <= 0.5 + 1e-6).all(axis=1), "survival is missing or outside [0, 1]")
     censoring_times, log_uncensored = _censoring_curve(rows)
     at_entry = log_uncensored[rank_among(censoring_times, rows.entry)]
     before_exit = log_uncensored[np.searchsorted(censoring_times, rows.exit)]

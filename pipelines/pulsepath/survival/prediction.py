@@ -81,6 +81,7 @@ class Predictor:
                 values,
                 result.median_rank[block],
                 result.risk[block],
+                np.empty(len(found)),
                 np.zeros((self._n_times + 1, 2)),
                 np.zeros(self._n_times // 64 + 1, np.uint64),
             )
@@ -110,6 +111,7 @@ def _forecast(
     values: np.ndarray,
     median_rank: np.ndarray,
     risk: np.ndarray,
+    tree_survival: np.ndarray,
     pooled: np.ndarray,
     touched: np.ndarray,
 ) -> None:
@@ -117,21 +119,22 @@ def _forecast(
     n_times = len(pooled) - 1
     for row in range(len(found)):
         at_risk, n_trees = 0.0, 0
-        for leaf in found[row]:
-            if leaf != _LEFT_OUT:
-                start, stop = first_steps[leaf], first_steps[leaf] + leaves[leaf, N_STEPS]
-                n_trees += 1
-                at_risk += _pool(
-                    step_time[start:stop],
-                    step_events[start:stop],
-                    step_change[start:stop],
-                    leaves[leaf, N_AT_START],
-                    leaves[leaf, N_ROWS],
-                    average,
-                    last[row],
-                    pooled,
-                    touched,
-                )
+        for tree in range(len(tree_survival)):
+            leaf = found[row, tree]
+            if leaf == _LEFT_OUT:
+                continue
+            n_trees += 1
+            start, stop = first_steps[leaf], first_steps[leaf] + leaves[leaf, N_STEPS]
+            steps = step_time[start:stop], step_events[start:stop], step_change[start:stop]
+            n_at_start = np.int64(leaves[leaf, N_AT_START])
+            if average:
+                weight = tree_survival[tree] if row and curve[row] == curve[row - 1] else 1.0
+                at_risk += weight
+                tree_survival[tree] = _add_curve(*steps, n_at_start, weight, first[row], last[row], pooled, touched)
+            else:
+                weight = 1 / leaves[leaf, N_ROWS]
+                at_risk += weight * n_at_start
+                _add_risk_set(*steps, weight, last[row], pooled, touched)
         survival, hazard, risk[row] = (1.0, 0.0, 0.0) if n_trees else (np.nan, np.nan, np.nan)
         out, column = values[curve[row]], 0
         for word in range((last[row] >> 6) + 1):
@@ -153,36 +156,53 @@ def _forecast(
 
 
 @subroutine
-def _pool(
+def _add_risk_set(
     times: np.ndarray,
     events: np.ndarray,
     changes: np.ndarray,
-    n_at_start: int,
-    n_rows: int,
-    average: bool,
+    weight: float,
+    last: int,
+    pooled: np.ndarray,
+    touched: np.ndarray,
+) -> None:
+    for step in range(len(times)):
+        if times[step] > last:
+            break
+        _add(times[step], weight * events[step], weight * changes[step], pooled, touched)
+
+
+@subroutine
+def _add_curve(
+    times: np.ndarray,
+    events: np.ndarray,
+    changes: np.ndarray,
+    at_risk: int,
+    survival: float,
+    first: int,
     last: int,
     pooled: np.ndarray,
     touched: np.ndarray,
 ) -> float:
-    """Adds one leaf's steps up to rank `last`, and returns the weight that it puts at risk at the start.
+    """Carries a tree's `survival` through one leaf's hazards in (first, last], and returns what remains.
 
-    A mean of curves is itself the Kaplan-Meier curve of one unit of weight a leaf, lost as that leaf's curve falls.
+    A mean of curves is the Kaplan-Meier curve of one unit of weight a tree, which has events as that tree's curve falls.
     """
-    weight, survival, at_risk = 1 / n_rows, 1.0, np.int64(n_at_start)
     for step in range(len(times)):
-        time = times[step]
-        if time > last:
+        if times[step] > last:
             break
-        if average:
+        if times[step] > first:
             share = events[step] / (at_risk + (at_risk == 0))
-            lost, change = survival * share, -survival * share
-            survival, at_risk = survival * (1 - share), at_risk + changes[step]
-        else:
-            lost, change = weight * events[step], weight * changes[step]
-        pooled[time, 0] += lost
-        pooled[time, 1] += change
-        touched[np.uint32(time >> 6)] |= np.uint64(1) << np.uint64(time & 63)
-    return 1.0 if average else weight * n_at_start
+            _add(times[step], survival * share, -survival * share, pooled, touched)
+            survival *= 1 - share
+        at_risk += changes[step]
+    return survival
+
+
+@subroutine
+def _add(time: int, events: float, change: float, pooled: np.ndarray, touched: np.ndarray) -> None:
+    pooled[time, 0] += events
+    pooled[time, 1] += change
+    touched[np.uint32(time >> 6)] |= np.uint64(1) << np.uint64(time & 63)
 
 
 @subroutine

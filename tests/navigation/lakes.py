@@ -32,7 +32,11 @@ def segment_rows(segment_of=lambda user: "unknown", n_users=40):
 
 
 def lake_of(folder, sessions, config="", segments=None, through=None, checks=False):
-    lake = Sandbox(folder, config, checks=checks).put("sessions", sessions).put("user_segments", segments or segment_rows())
+    lake = (
+        Sandbox(folder, config, checks=checks)
+        .put("sessions", sessions)
+        .put("user_segments", segments or segment_rows())
+    )
     return lake.build(*TABLES, day=through or max(row["day"] for row in sessions))
 
 
@@ -49,11 +53,3 @@ def start2cycle(folder, shared, checks=False):
         FROM '{data}/raw_data.csv'
         WHERE userId IN (SELECT "user id" FROM read_csv('{data}/filtered_user_ids.csv', header = true))"""
     return lake_of_events(folder, events, "2017-10-03", "[navigation.clusters]\nn_clusters = 8", checks)
-
-
-def stepik(folder, shared, where="true"):
-    events = f"""
-        SELECT user_id::VARCHAR AS user_id, epoch_ms(timestamp * 1000) AS ts, step_id::VARCHAR AS screen,
-            row_number() OVER () AS tiebreak
-        FROM '{shared}/data/stepik/submissions_train.csv.gz' WHERE {where}"""
-    return lake_of_events(folder, events, "2018-05-19")

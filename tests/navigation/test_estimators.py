@@ -60,6 +60,20 @@ def test_one_chain_is_not_split(criterion):
     assert MarkovMixture(criterion=criterion, random_state=0).fit(sessions).n_clusters_ == 1
 
 
+@pytest.mark.parametrize("straying", [0, 0.02])
+def test_chains_that_keep_to_their_own_screens_are_told_apart(straying):
+    rng = np.random.default_rng(0)
+    sessions, _ = planted_mixture(1, 1500, seed=8, n_screens=4, min_length=3, concentration=2)
+    truth = np.repeat([0, 1, 2], [1000, 400, 100])
+    apart = [
+        [f"{rng.integers(3) if rng.random() < straying else k}/{screen}" for screen in session]
+        for k, session in zip(truth, sessions.to_pylist(), strict=True)
+    ]
+    mixture = MarkovMixture(random_state=0).fit(apart)
+    assert mixture.n_clusters_ == 3
+    assert adjusted_rand_score(truth, mixture.labels_) >= 0.98
+
+
 def test_a_search_on_a_sample_classifies_the_rest_and_new_sessions():
     sessions, truth = planted_mixture(5, 12_000, seed=2, min_length=10)
     mixture = MarkovMixture(5, sample_size=1000, random_state=0).fit(sessions[:10_000])
@@ -90,7 +104,9 @@ def test_weights_equal_repetition_and_order_does_not_matter():
     weights = np.random.default_rng(0).integers(1, 4, len(sessions))
     repeated = [session for session, n in zip(sessions, weights, strict=True) for _ in range(n)]
     weighted = MarkovMixture(random_state=0).fit(sessions, sample_weight=weights)
-    assert (np.repeat(weighted.labels_, weights)[::-1] == MarkovMixture(random_state=0).fit_predict(repeated[::-1])).all()
+    assert (
+        np.repeat(weighted.labels_, weights)[::-1] == MarkovMixture(random_state=0).fit_predict(repeated[::-1])
+    ).all()
 
 
 def test_a_warm_start_keeps_the_clusters_when_their_sizes_change():
@@ -107,7 +123,12 @@ def test_ids_pass_to_the_cluster_with_most_overlap():
 
 
 @settings(derandomize=True, deadline=None, max_examples=40)
-@given(few_sessions, st.sampled_from(["auto", 1, 4]), st.sampled_from(["hard", "soft"]), st.sampled_from(["bic", "held_out"]))
+@given(
+    few_sessions,
+    st.sampled_from(["auto", 1, 4]),
+    st.sampled_from(["hard", "soft"]),
+    st.sampled_from(["bic", "held_out"]),
+)
 def test_tiny_inputs_get_no_empty_cluster(sessions, n_clusters, algorithm, criterion):
     mixture = MarkovMixture(n_clusters, algorithm=algorithm, criterion=criterion, random_state=0).fit(sessions)
     assert set(mixture.labels_) == set(range(mixture.n_clusters_))

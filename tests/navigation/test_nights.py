@@ -59,7 +59,7 @@ def test_an_ordinary_night_classifies_new_sessions_and_leaves_old_ones(tmp_path)
 def test_ids_survive_a_search_that_finds_a_new_and_larger_type(tmp_path):
     lake = lake_of(tmp_path, between(0, 59), CONFIG)
     before = labels(lake)
-    feature = [{**row, "screens": ["screen_0", "chat"] * 6, "screen_seconds": []} for row in between(60, 120)]
+    feature = [{**row, "screens": [f"screen_{i}" for i in range(12)], "screen_seconds": []} for row in between(60, 120)]
     night(lake, 120, feature)
     after = labels(lake)
     assert np.mean([after[session] == cluster for session, cluster in before.items()]) > 0.98

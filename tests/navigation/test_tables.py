@@ -102,7 +102,10 @@ def test_a_broken_release_tops_the_changes(tmp_path):
     rng = np.random.default_rng(0)
     days = rng.integers(21, size=3000)
     paths = [["home", str(tab)] for tab in rng.choice(["cart", "news", "help"], 3000)]
-    paths = [[*p, "pay"] if p[1] == "cart" and d < 14 and i % 2 else p for i, (p, d) in enumerate(zip(paths, days, strict=True))]
+    paths = [
+        [*p, "pay"] if p[1] == "cart" and d < 14 and i % 2 else p
+        for i, (p, d) in enumerate(zip(paths, days, strict=True))
+    ]
     lake = lake_of(tmp_path, session_rows(paths, days), checks=True)
 
     columns = "to_screen, from_screen, period_start, previous_n, n, z"

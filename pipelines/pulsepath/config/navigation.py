@@ -25,7 +25,7 @@ class ClusterSettings(Section):
     """`hard` gives a session wholly to the chain under which it is most likely; `soft` shares it among the chains."""
 
     n_init: int = Field(3, ge=1, le=100)
-    """Random restarts of each attempt to split a type in two."""
+    """Random starts for each attempt to split a type in two, beside one start by the screens viewed."""
 
     smoothing: float = Field(1.0, gt=0)
     """Pseudo-visits added to each screen of each type's chain, spread as in the chain of all sessions."""

@@ -62,7 +62,9 @@ def update_model(run: Run) -> tuple[Model, date]:
 
 
 def _sample(run: Run, first: date, rate: float, since: date | None = None) -> pa.Table:
-    return run.db.sql(run.render(_SAMPLE, draw=_DRAW, first=first, rate=rate, since=since or run.since, folds=N_FOLDS)).to_arrow_table()
+    return run.db.sql(
+        run.render(_SAMPLE, draw=_DRAW, first=first, rate=rate, since=since or run.since, folds=N_FOLDS)
+    ).to_arrow_table()
 
 
 def _search(run: Run, first: date, n_sessions: int, next_id: int) -> tuple[Model, pa.Table]:

@@ -12,12 +12,14 @@ from scipy.special import logsumexp
 
 from pulsepath.config.navigation import ClusterSettings
 from pulsepath.navigation import em
+from pulsepath.navigation.regions import connected_groups, halve_by_screens
 from pulsepath.navigation.sequences import Bags
 
 OVERSHOOT = 2
 TRIAL_STEPS = 12
 SEARCH_STEPS = 30
 TRAINING_SHARE = 0.75
+LEAST_UNCONNECTED_SHARE = 0.01
 
 Cost = Callable[[em.Fit], float]
 
@@ -26,11 +28,10 @@ def search(bags: Bags, settings: ClusterSettings, rng: np.random.Generator) -> n
     """The counts from which to run EM to its end."""
     soft = _Search(bags, settings, rng, hard=False)
     if settings.n_clusters == "auto":
-        if settings.criterion == "held_out":
-            return soft.by_held_out().counts
-        return soft.by_bic(settings.max_clusters).counts
+        fit = soft.by_held_out() if settings.criterion == "held_out" else soft.by_bic(settings.max_clusters)
+        return soft.part_unconnected(fit, settings.max_clusters).counts
     # Hard EM's own score would rather halve a large type than keep a small one, so it only makes up the number.
-    fit = soft.by_bic(settings.n_clusters)
+    fit = soft.part_unconnected(soft.by_bic(settings.n_clusters), settings.n_clusters)
     if fit.n_clusters < settings.n_clusters:
         fit = replace(soft, hard=settings.algorithm == "hard").to_size(fit, settings.n_clusters)
     return fit.counts
@@ -40,8 +41,8 @@ def bic(bags: Bags, fit: em.Fit) -> float:
     """Counts as parameters only the transitions that a cluster uses, since most pairs of screens have no link."""
     cells, clusters = np.nonzero(fit.counts >= 0.5)
     n_rows = len(np.unique(bags.cells[cells] // bags.n_states * fit.n_clusters + clusters))
-    # One for a cluster's share, and one so that a split which explains nothing is never free.
-    n_parameters = len(cells) - n_rows + 2 * fit.n_clusters
+    # One for a cluster's share. The others keep a few odd sessions, whose rows are nearly free, from being a cluster.
+    n_parameters = len(cells) - n_rows + 4 * fit.n_clusters
     return float(n_parameters * np.log1p(bags.weights.sum()) - 2 * fit.log_likelihood)
 
 
@@ -70,6 +71,21 @@ class _Search:
     def to_size(self, start: em.Fit, size: int) -> em.Fit:
         return self._walk(start, lambda fit: -fit.log_likelihood, size, exactly=True)
 
+    def part_unconnected(self, fit: em.Fit, limit: int) -> em.Fit:
+        """Makes separate clusters of sizeable groups of sessions that have no screen in common."""
+        bags, smoothing = self.bags, self.settings.smoothing
+        labels = em.scores(bags, fit.counts, smoothing).argmax(axis=1)
+        groups = connected_groups(bags, labels)
+        sizes = np.bincount(groups, bags.weights)
+        seen, parted, n_clusters = set(), labels.copy(), fit.n_clusters
+        for group in np.argsort(-sizes, kind="stable")[: (sizes >= LEAST_UNCONNECTED_SHARE * sizes.sum()).sum()]:
+            cluster = labels[groups == group][0]
+            if cluster in seen and n_clusters < limit:
+                parted[groups == group] = n_clusters
+                n_clusters += 1
+            seen.add(cluster)
+        return fit if n_clusters == fit.n_clusters else em.step(bags, bags.tally(np.eye(n_clusters)[parted]), smoothing)
+
     def _walk(self, fit: em.Fit, cost: Cost, limit: int, exactly: bool = False) -> em.Fit:
         best = {fit.n_clusters: (cost(fit), fit)}
 
@@ -96,11 +112,11 @@ class _Search:
         smoothing = self.settings.smoothing
         labels = em.scores(self.bags, fit.counts, smoothing, self.hard).argmax(axis=1)
         splits = []
-        for cluster in np.flatnonzero(np.bincount(labels) > 1):
+        for cluster in np.flatnonzero(np.bincount(labels[self.bags.weights > 0]) > 1):
             members = self.bags.reweighted(self.bags.weights * (labels == cluster))
             whole = self._single(members)
-            for _ in range(self.settings.n_init):
-                start = whole.counts * self.rng.dirichlet([2, 2], size=len(whole.counts))
+            shares = self.rng.dirichlet([2, 2], size=(self.settings.n_init, len(whole.counts)))
+            for start in [*(whole.counts * shares), members.tally(np.eye(2)[halve_by_screens(members)])]:
                 halves = em.converge(members, start, smoothing, self.hard, TRIAL_STEPS)
                 splits.append((bic(members, halves) - bic(members, whole), cluster, halves.counts))
         if not splits:

@@ -25,7 +25,9 @@ def build_screens(run: Run) -> None:
     [(share,)] = run.db.execute(pooled, [OTHER]).fetchall()
     if share:
         limit = run.config.navigation.max_screens
-        run.note(f"screens past the {limit} most viewed (navigation.max_screens) are pooled as {OTHER}: {share:.1%} of views")
+        run.note(
+            f"screens past the {limit} most viewed (navigation.max_screens) are pooled as {OTHER}: {share:.1%} of views"
+        )
 
 
 def _solve(segment: str, steps: list[tuple[str, str, int]]) -> pa.Table:
@@ -48,7 +50,10 @@ def build_chain_orders(run: Run) -> None:
     sample = run.db.sql("SELECT screens, fold FROM navigation_sample ORDER BY ALL").to_arrow_table()
     if len(sample["fold"].unique()) > 1:
         scores = compare_orders(
-            sample["screens"], sample["fold"], collapse_repeats=settings.collapse_repeats, max_screens=settings.max_screens
+            sample["screens"],
+            sample["fold"],
+            collapse_repeats=settings.collapse_repeats,
+            max_screens=settings.max_screens,
         )
         run.write("chain_orders", pa.Table.from_pylist([asdict(score) for score in scores]))
     elif len(sample):

@@ -10,7 +10,7 @@ from pulsepath.sqltext import literal
 
 NO_USER = "no user id"
 AHEAD_OF_RECEIPT = "timestamp is later than received_at"
-DAY_FIRST_CLUE, MONTH_FIRST_CLUE, EITHER_ORDER_CLUE = 1, 2, 4
+DAY_FIRST_CLUE, MONTH_FIRST_CLUE, EITHER_ORDER_CLUE, SHORT_YEAR_CLUE = 1, 2, 4, 8
 
 _LAST_DAY = date(2100, 1, 1)
 _FIRST_BIRTH = date(1900, 1, 1)
@@ -123,7 +123,8 @@ def conversion(reading: Reading, texts: str, day_first: bool) -> str:
     """
     c = _Conversion(reading)
     kind = reading.source.kind
-    c.values["user_id"] = f"coalesce(path_user, CASE WHEN problem IS NULL THEN {c.text('user_id')} END)"
+    c.values["_user_id"] = f"CASE WHEN problem IS NULL THEN {c.text('user_id')} END"
+    c.derived["user_id"] = "coalesce(path_user, without_point(_user_id))"
     if "device_id" in reading.columns:
         c.values["device_id"] = c.text("device_id")
     c.faults += [

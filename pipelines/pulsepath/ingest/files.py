@@ -130,10 +130,12 @@ def _walk(
 
 
 def _describe(filesystem: fsspec.AbstractFileSystem, location: str, path: str, info: dict[str, Any]) -> RawFile:
-    modified = info.get("mtime") or info.get("LastModified") or info.get("created") or 0
-    if not isinstance(modified, datetime):
-        modified = datetime.fromtimestamp(modified, UTC)
-    modified = modified.astimezone(UTC).replace(tzinfo=None)
-    # The inode's change time shows a rewrite that kept both the size and the modification time.
-    version = info.get("ETag") or f"{modified.isoformat()} {info.get('created')}"
+    created = _utc(info.get("created") or 0)
+    modified = _utc(info.get("mtime") or info.get("LastModified") or created.replace(tzinfo=UTC))
+    # Locally, "created" is the inode's change time, which shows a rewrite that kept the modification time.
+    version = info.get("ETag") or f"{modified} {created}"
     return RawFile(filesystem, location, path, info["size"], modified, f"{info['size']} {version}")
+
+
+def _utc(time: datetime | float) -> datetime:
+    return datetime.fromtimestamp(time.timestamp() if isinstance(time, datetime) else time, UTC).replace(tzinfo=None)

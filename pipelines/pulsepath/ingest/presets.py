@@ -110,7 +110,7 @@ _SNOWPLOW = Preset(
             {contexts_com_snowplowanalytics_snowplow_client_session_1.user_id},
             {contexts_com_snowplowanalytics_snowplow_client_session_1_0_1.user_id},
             {contexts_com_snowplowanalytics_snowplow_client_session_1_0_2.user_id},
-            {contexts.data.data.userId})""",
+            nullif(regexp_extract({contexts}, 'client_session/.*?"userId" ?: ?"([^"]+)"', 1), ''))""",
         "timestamp": "coalesce({derived_tstamp}, {collector_tstamp})",
         "received_at": "{collector_tstamp}",
         "event": "coalesce({event_name}, {event})",

@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pulsepath.errors import InputError
-from pulsepath.ingest.conversion import conversion
+from pulsepath.ingest.conversion import SHORT_YEAR_CLUE, conversion
 from pulsepath.ingest.extraction import Layout, extraction
 from pulsepath.ingest.files import RawFile
 from pulsepath.ingest.mapping import Reading
@@ -71,8 +71,22 @@ class Stage:
                 intake.date_order = date_order(list(intake.parts.values()), self._reading.name_of(intake.file))
             self._read([intake for intake in undecided if intake.date_order == "day_first"], first_rows_only)
         for intake in intakes:
-            for tally in intake.parts.values():
+            for part_id, tally in intake.parts.items():
+                if SHORT_YEAR_CLUE in tally.first_lines:
+                    self._check_year_is_last(part_id, tally)
                 check_readable(tally, self._reading)
+
+    def _check_year_is_last(self, part_id: int, tally: Tally) -> None:
+        """Dates like 24/03/01 that run over more years than days of the month were written year first."""
+        source = self._reading.source
+        if source.kind == "users" or source.date_order:
+            return
+        day = "week_start" if source.kind == "goals_given" else "day"
+        [(n_years, n_days)] = self._db.execute(
+            f"SELECT count(DISTINCT year({day})), count(DISTINCT day({day})) FROM {self.rows} WHERE part_id = {part_id}"
+        ).fetchall()
+        if n_years > n_days:
+            raise InputError(f"{tally.name}: its dates may start with the year; set timestamp_format or date_order")
 
     def _read(self, intakes: Sequence[Intake], first_rows_only: bool) -> None:
         n_earlier = len(self._outputs)
@@ -159,7 +173,7 @@ class Stage:
 
 
 def _create_zone_names(db: duckdb.DuckDBPyConnection) -> None:
-    """Each spelling of a zone. Abbreviations such as IST are left out, as they name several; offsets are whole hours."""
+    """Each spelling of a zone. Abbreviations such as IST name several, and are left out; offsets are whole hours."""
     names = {zone.lower(): zone for zone in available_timezones()} | {"z": "UTC"}
     for hours in range(-12, 15):
         for offset in (f"{hours:+}", f"{hours:+03}", f"{hours:+03}00", f"{hours:+03}:00", f"{hours:+}:00"):

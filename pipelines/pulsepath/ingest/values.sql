@@ -37,11 +37,15 @@ CREATE OR REPLACE MACRO read_weekdays(t) AS list_sort(list_distinct(list_transfo
     )
 )));
 
+-- A column of whole-number ids with gaps comes out of pandas as 17850.0.
+CREATE OR REPLACE MACRO without_point(t) AS
+    CASE WHEN suffix(t, '.0') AND regexp_full_match(t, '(0|[1-9]\d*)\.0') THEN t[:-3] ELSE t END;
+
 -- What a spreadsheet leaves of a long number.
 CREATE OR REPLACE MACRO is_rounded(t) AS contains(t, '+') AND regexp_full_match(t, '\d([.,]\d*)?[eE]\+\d+');
 
 -- A time as written: the clock, its offset from UTC in seconds if it has one, and a clue to the order of its date:
--- 1 if only day-first fits, 2 if only month-first does, 4 if both do and they differ.
+-- 1 if only day-first fits, 2 if only month-first does, 4 if both do and they differ; plus 8 for a two-digit year.
 CREATE OR REPLACE MACRO written(clock, utc_offset, clue) AS
     {'clock': clock::TIMESTAMP, 'utc_offset': utc_offset::INTEGER, 'clue': clue::UTINYINT};
 
@@ -101,13 +105,13 @@ CREATE OR REPLACE MACRO read_spelled_time(t, day_first) AS list_transform(
         list_transform([time_parts(t)], lambda p: {
             'p': p, 'date': regexp_replace(replace(p.date, 'SEPT ', 'SEP '), '(\d)(?:ST|ND|RD|TH)?[-/., ]+|[-/., ]+', '\1 ', 'g')
         }),
-        lambda s: {'p': s.p, 'day_first': read_date(s.date, true), 'month_first': read_date(s.date, false)}
+        lambda s: {'p': s.p, 'is_short': regexp_full_match(s.date, '\d\d \d\d \d\d'), 'day_first': read_date(s.date, true), 'month_first': read_date(s.date, false)}
     ),
     lambda r: written(
         CASE WHEN day_first THEN r.day_first ELSE r.month_first END + read_clock(r.p),
         read_offset(r.p.zone),
         CASE WHEN r.day_first IS NOT DISTINCT FROM r.month_first THEN 0
-            WHEN r.month_first IS NULL THEN 1 WHEN r.day_first IS NULL THEN 2 ELSE 4 END
+            WHEN r.month_first IS NULL THEN 1 WHEN r.day_first IS NULL THEN 2 ELSE 4 END + 8 * r.is_short::INTEGER
     )
 )[1];
 

@@ -11,6 +11,7 @@ from pulsepath.ingest.conversion import (
     EITHER_ORDER_CLUE,
     MONTH_FIRST_CLUE,
     NO_USER,
+    SHORT_YEAR_CLUE,
     is_unreadable,
     watched_columns,
 )
@@ -18,6 +19,7 @@ from pulsepath.ingest.mapping import Reading
 
 DateOrder = Literal["day_first", "month_first"]
 
+_CLUES = (DAY_FIRST_CLUE, MONTH_FIRST_CLUE, EITHER_ORDER_CLUE, SHORT_YEAR_CLUE)
 _ADVICE = {
     "is not a date or time": "check the column, or set timestamp_format",
     "is before": 'check the column; or set ingest.earliest_day, or timestamp_format = "spreadsheet" for day numbers',
@@ -53,7 +55,7 @@ class Tally:
         self.rows += rows
         self.last_line = max(self.last_line, last)
         self.present |= present
-        marks: list[str | int] = [bit for bit in (DAY_FIRST_CLUE, MONTH_FIRST_CLUE, EITHER_ORDER_CLUE) if clue & bit]
+        marks: list[str | int] = [bit for bit in _CLUES if clue & bit]
         if fault := reason or flaw:
             (self.rejected if reason else self.flawed)[fault] += rows
             marks.append(fault)
@@ -65,9 +67,8 @@ def date_order(tallies: list[Tally], name: str) -> DateOrder | None:
     lines = {mark: line for tally in reversed(tallies) for mark, line in tally.first_lines.items()}
     advice = 'set the source\'s date_order to "day_first" or "month_first"'
     if DAY_FIRST_CLUE in lines and MONTH_FIRST_CLUE in lines:
-        raise InputError(
-            f"{name}: line {lines[DAY_FIRST_CLUE]} puts the day first and line {lines[MONTH_FIRST_CLUE]} the month; {advice}"
-        )
+        day, month = lines[DAY_FIRST_CLUE], lines[MONTH_FIRST_CLUE]
+        raise InputError(f"{name}: line {day} puts the day first and line {month} the month; {advice}")
     if DAY_FIRST_CLUE in lines:
         return "day_first"
     if MONTH_FIRST_CLUE in lines:

@@ -38,6 +38,8 @@ def read_delimited(
     first = next(blocks)
     top = [line.decode() for line in itertools.islice(io.BytesIO(first[1]), _HEADER_SEARCH_LINES)]
     layout = _find_header(top, score, header)
+    if layout.header_line and not first[1].endswith(b"\n"):
+        raise cut_short(layout.header_line)
     body = (layout.header_line + 1, first[1][len("".join(top[: layout.header_line]).encode()) :])
     tables = _tables(itertools.chain([body], blocks), layout, max_line_bytes)
     return Rows(layout.names, tables, has_decimal_commas=layout.delimiter == ";")
@@ -126,7 +128,7 @@ def _split_irregular(line: int, block: bytes, layout: _Layout, max_carried: int)
         try:
             for fields in reader:
                 end = origin + reader.line_num
-                if end - start > 1 and _looks_like_rows(lines[start:end], layout):
+                if end - start > 1 and _swallows_rows(fields, lines[start:end], layout):
                     raise csv.Error
                 records.append((line + start, fields))
                 start = end
@@ -138,9 +140,13 @@ def _split_irregular(line: int, block: bytes, layout: _Layout, max_carried: int)
     return records, b""
 
 
-def _looks_like_rows(lines: list[str], layout: _Layout) -> bool:
-    """Whether every line under one pair of quotes has a whole row's delimiters, as between two stray quotes."""
-    return all(line.count(layout.delimiter) == len(layout.names) - 1 for line in lines)
+def _swallows_rows(fields: list[str], lines: list[str], layout: _Layout) -> bool:
+    """Whether a row that spans lines is really whole rows between two stray quotes."""
+    n_delimiters = len(layout.names) - 1
+    if not _needed_width(layout) <= len(fields) <= len(layout.names) + 1:
+        return True
+    holds_a_row = any("\n" in field and field.count(layout.delimiter) >= n_delimiters for field in fields)
+    return holds_a_row and all(line.count(layout.delimiter) == n_delimiters for line in lines)
 
 
 def _needed_width(layout: _Layout) -> int:

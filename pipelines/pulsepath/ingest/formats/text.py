@@ -21,7 +21,9 @@ def decoded(stream: IO[bytes], encoding: str) -> Iterator[str]:
         while piece:
             yield piece
             piece = text.read(_BLOCK_CHARACTERS)
-    except UnicodeError:
+    except UnicodeError as error:
+        if getattr(error, "reason", None) in ("unexpected end of data", "truncated data"):
+            raise EOFError("it stops in the middle of a character") from None
         raise wrong_encoding from None
 
 

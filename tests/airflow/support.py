@@ -1,10 +1,36 @@
 """Airflow runs only in child processes here, as importing it takes over logging and fixes its home folder."""
 
+import json
 import subprocess
 import sys
+from contextlib import closing
+from http.client import HTTPConnection
 
 from pulsepath.cli import main
 from tests.lakes import differing, table_contents
+
+
+class Api:
+    """Airflow's REST API on a loopback port."""
+
+    def __init__(self, port):
+        self.port, self.headers = port, {"Content-Type": "application/json"}
+
+    def sign_in(self, passwords):
+        password = json.loads(passwords.read_text())["admin"]
+        token = self.call("/auth/token", username="admin", password=password)["access_token"]
+        self.headers["Authorization"] = f"Bearer {token}"
+        return password
+
+    def nightly(self, path, **body):
+        return self.call(f"/api/v2/dags/pulsepath_nightly/{path}", **body)
+
+    def call(self, path, **body):
+        with closing(HTTPConnection("127.0.0.1", self.port, timeout=60)) as connection:
+            connection.request("POST" if body else "GET", path, json.dumps(body) if body else None, self.headers)
+            response = connection.getresponse()
+            assert response.status < 300, (response.status, response.read())
+            return json.load(response)
 
 
 def python(*arguments, variables):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -9,13 +10,13 @@ import tempfile
 from contextlib import ExitStack
 from datetime import timedelta
 from pathlib import Path
+from types import SimpleNamespace
 
 import psycopg
 import pytest
 
-import pulsepath
-from tests.airflow.support import airflow, assert_same_tables, cli
-from tests.servers import free_port, running, wait_for
+from tests.airflow.support import Api, airflow, assert_same_tables, cli
+from tests.servers import free_port, listening, running, wait_for
 
 COMPOSE_FILE = Path(__file__).parents[2] / "docker" / "compose.yaml"
 REQUIRED = {"POSTGRES_PASSWORD": "onlyfortests", "PULSEPATH_PROJECT": "/srv/app"}
@@ -82,13 +83,13 @@ def test_nothing_secret_has_a_default(missing):
     assert missing in done.stderr
 
 
-def test_a_scheduler_backfills_three_days_and_runs_a_night(resolved, postgres, app, inbox, tmp_path):
+@pytest.fixture
+def stack(resolved, postgres, app, tmp_path):
+    """The compose file's services, started in its order, with loopback addresses in place of its own."""
     port = free_port()
-    for inside, outside in {"postgres:5432": f"127.0.0.1:{postgres}", "api-server:8080": "127.0.0.1:8080"}.items():
-        resolved = resolved.replace(inside, outside)
-    for spelling in ('"{}"', ":{}/"):
-        resolved = resolved.replace(spelling.format(8080), spelling.format(port))
-    services = json.loads(resolved.replace('"5432"', f'"{postgres}"'))["services"]
+    resolved = resolved.replace("postgres:5432", "127.0.0.1:5432").replace("api-server:8080", "127.0.0.1:8080")
+    ports = {"5432": postgres, "8080": port}
+    services = json.loads(re.sub(r"\b(5432|8080)\b", lambda found: str(ports[found[0]]), resolved))["services"]
     (tmp_path / "dags").mkdir()
     # The end date keeps the scheduler from adding a night of its own.
     (tmp_path / "dags" / "app.py").write_text(f"""
@@ -101,54 +102,56 @@ add_dags({str(app.config)!r}, default_args={{"end_date": pendulum.parse("{app.la
         "AIRFLOW__API__HOST": "127.0.0.1",
     }
 
-    def succeeds(command):
-        return subprocess.run(command, env=variables, capture_output=True).returncode == 0
-
     def is_healthy(name):
-        return succeeds(services[name]["healthcheck"]["test"][1:])
+        return subprocess.run(services[name]["healthcheck"]["test"][1:], env=variables).returncode == 0
 
     assert is_healthy("postgres")
-    assert succeeds(services["migrate"]["command"])
-    with ExitStack() as stack:
-        db = stack.enter_context(connect(postgres, "airflow"))
+    subprocess.run(services["migrate"]["command"], env=variables, check=True)
+    with ExitStack() as started:
+        for name in ("dag-processor", "api-server", "scheduler"):
+            started.enter_context(running(services[name]["command"], tmp_path / f"{name}.log", env=variables))
+            if name == "api-server":
+                wait_for(lambda: listening(port) and is_healthy("api-server"), "the API")
+        api, db = Api(port), started.enter_context(connect(postgres, "airflow"))
+        api.sign_in(tmp_path / "simple_auth_manager_passwords.json.generated")
+        unpause = "UPDATE dag SET is_paused = false WHERE dag_id = 'pulsepath_nightly'"
+        wait_for(lambda: db.execute(unpause).rowcount, "the DAG file to be parsed")
+        yield SimpleNamespace(api=api, db=db, variables=variables, is_healthy=is_healthy)
 
-        def start(name):
-            stack.enter_context(running(services[name]["command"], tmp_path / f"{name}.log", env=variables))
 
-        def finish(runs):
-            def states():
-                return [state for (state,) in db.execute("SELECT state FROM dag_run")]
+def test_a_scheduler_backfills_three_days_and_runs_a_night(stack, app, inbox):
+    def wait_for_rows(count, query):
+        def reached():
+            assert stack.db.execute("SELECT run_id, task_id FROM task_instance WHERE state = 'failed'").fetchall() == []
+            rows = stack.db.execute(query).fetchall()
+            return rows if len(rows) >= count else None
 
-            wait_for(lambda: "failed" in states() or states() == ["success"] * runs, f"{runs} runs")
-            assert db.execute("SELECT run_id, task_id FROM task_instance WHERE state = 'failed'").fetchall() == []
+        return wait_for(reached, f"{count} rows from {query}")
 
-        start("api-server")
-        start("dag-processor")
-        wait_for(lambda: is_healthy("api-server"), "the API")
-        start("scheduler")
-        wait_for(
-            lambda: db.execute("UPDATE dag SET is_paused = false WHERE dag_id = 'pulsepath_nightly'").rowcount,
-            "parsing",
-        )
-        days = [app.last_day - timedelta(back) for back in (3, 2, 1)]
-        dates = ["--from-date", days[0], "--to-date", days[-1]]
-        airflow("backfill", "create", "--dag-id", "pulsepath_nightly", *dates, variables=variables)
-        finish(runs=3)
-        assert inbox.messages == []
-        with pulsepath.connect(app.folder / "lake") as lake:
-            filled = [day for _, day in lake.sql("SELECT DISTINCT version, day FROM runs ORDER BY 1").fetchall()]
-        assert sorted(filled) == days
+    finished_runs = "SELECT 1 FROM dag_run WHERE state = 'success'"
+    publishes = """
+        SELECT (logical_date AT TIME ZONE 'UTC')::DATE, extra FROM asset_event
+        JOIN dag_run ON run_id = source_run_id ORDER BY asset_event.id"""
+    days = [app.last_day - timedelta(back) for back in (3, 2, 1)]
+    dates = ["--from-date", days[0], "--to-date", days[-1]]
+    airflow("backfill", "create", "--dag-id", "pulsepath_nightly", *dates, variables=stack.variables)
+    for done in range(3):  # The CLI follows in Airflow's order, since a model starts from the one before.
+        day = wait_for_rows(done + 1, publishes)[done][0]
+        cli(app, "backfill", "--from", day, "--to", day)
+    wait_for_rows(3, finished_runs)
+    assert inbox.messages == []
 
-        airflow("dags", "trigger", "pulsepath_nightly", variables=variables)
-        for day in filled:
-            cli(app, "backfill", "--from", day, "--to", day)
-        cli(app, "run")
-        finish(runs=4)
-        assert is_healthy("scheduler")
-        assert is_healthy("dag-processor")
-        events = [extra for (extra,) in db.execute("SELECT extra FROM asset_event ORDER BY id")]
+    manual = stack.api.nightly("dagRuns", logical_date=None)["dag_run_id"]
+    cli(app, "run")
+    wait_for_rows(4, finished_runs)
+    cleared = ["sessions", "alerts"]
+    stack.api.nightly("clearTaskInstances", dag_run_id=manual, task_ids=cleared, only_failed=False, dry_run=False)
+    assert stack.is_healthy("scheduler")
+    assert stack.is_healthy("dag-processor")
+    wait_for_rows(len(cleared), "SELECT 1 FROM task_instance WHERE try_number = 2 AND state = 'success'")
 
-    assert [event["backfill"] for event in events] == [True, True, True, False]
-    assert events[-1]["day"] == str(app.last_day)
+    *backfilled, (_, last) = stack.db.execute(publishes).fetchall()
+    assert sorted((day, extra["backfill"]) for day, extra in backfilled) == [(day, True) for day in days]
+    assert (last["day"], last["backfill"]) == (str(app.last_day), False)
     assert len(inbox.messages) == 1
     assert_same_tables(app)

@@ -1,25 +1,14 @@
-import json
 import os
 import socket
 import sys
-from contextlib import closing
-from http.client import HTTPConnection
 
 import psutil
+import pytest
 
-from tests.airflow.support import python
+from tests.airflow.support import Api, python
 from tests.servers import free_port, running, wait_for
 
 LAUNCHER = ["-m", "pulsepath.airflow.local"]
-NIGHTS = "/api/v2/dags/pulsepath_nightly/dagRuns"
-
-
-def call(port, path, token="", body=None):
-    with closing(HTTPConnection("127.0.0.1", port, timeout=60)) as connection:
-        headers = {"Content-Type": "application/json", "Authorization": f"Bearer {token}"}
-        connection.request("POST" if body else "GET", path, body and json.dumps(body), headers)
-        response = connection.getresponse()
-        return response.status, json.load(response)
 
 
 def test_the_launcher_schedules_a_night_on_loopback_and_stops_cleanly(app, tmp_path):
@@ -29,12 +18,15 @@ def test_the_launcher_schedules_a_night_on_loopback_and_stops_cleanly(app, tmp_p
     with running(command, output, env=os.environ | elsewhere) as launcher:
         wait_for(lambda: "Sign in" in output.read_text() or launcher.poll() is not None, "the launcher")
         assert launcher.poll() is None, output.read_text()
-        assert call(port, NIGHTS)[0] in (401, 403)
-        password = json.loads((home / "passwords.json").read_text())["admin"]
-        token = call(port, "/auth/token", body={"username": "admin", "password": password})[1]["access_token"]
+        api = Api(port)
+        with pytest.raises(AssertionError, match="401"):
+            api.nightly("dagRuns")
+        password = api.sign_in(home / "passwords.json")
 
         def started_tasks():
-            return call(port, f"{NIGHTS}/~/taskInstances?state=running&state=success", token)[1].get("task_instances")
+            if api.call("/api/v2/dags")["dags"]:
+                return api.nightly("dagRuns/~/taskInstances?state=running&state=success")["task_instances"]
+            return None
 
         assert wait_for(started_tasks, "the first task")[0]["dag_run_id"].startswith("scheduled__")
         parts = psutil.Process(launcher.pid).children(recursive=True)

@@ -11,11 +11,10 @@ from datetime import date
 from pathlib import Path
 from types import SimpleNamespace
 
-import duckdb
 import numpy as np
 import pyarrow as pa
 
-from benchmarks.harness import measure_cli
+from benchmarks.harness import measure_cli, measure_python
 from pulsepath.config import Config
 from pulsepath.config.goals import GoalSettings
 from pulsepath.goals.history import History, observe
@@ -72,9 +71,10 @@ def learn_from_earlier_cohort(simulator, world):
     return learn(evidence, prior_tables())
 
 
-def cohort(size=20_000):
+def cohort():
     simulator = load_simulator()
     for world in WORLDS:
+        size = 50_000 if world == "default" else 10_000
         policies = {
             "rule table": None,
             "priors": prior_tables(),
@@ -130,34 +130,34 @@ def query_pgmpy(inference, evidence, person):
         for week in range(weeks)
     }
     wanted = [f"{node}_{weeks}" for node in ("QUIT", "CAPACITY", "SE")]
-    joint = inference.query(wanted, observed, elimination_order="MinFill", show_progress=False)
+    joint = inference.query(wanted, observed, show_progress=False)
     return joint.values.transpose([joint.variables.index(node) for node in wanted])
 
 
 def heart_rate(samples=50_000_000, users=500):
-    """Through the command line with default settings: a sample every 5 seconds, then one a minute."""
-    for seconds_apart in (5, 60):
-        with tempfile.TemporaryDirectory() as name:
-            folder = Path(name)
-            duckdb.execute(f"""
-                COPY (
-                    SELECT
-                        'user' || i // {samples // users} AS user_id,
-                        TIMESTAMP '2026-01-05' + to_seconds(i % {samples // users} * {seconds_apart}) AS timestamp,
-                        55 + hash(i) % 70 + 40 * (i // 500 % 40 = 0)::INTEGER AS bpm
-                    FROM range({samples}) AS samples(i)
-                ) TO '{folder}/heart_rate.parquet';
-                COPY (SELECT 'user' || i AS user_id, 25 + i % 50 AS age FROM range({users}) AS users(i))
-                TO '{folder}/users.parquet'""")
-            config = folder / "pulsepath.toml"
-            config.write_text(
-                "".join(f'[[sources]]\nkind = "{kind}"\npath = "{kind}.parquet"\n' for kind in ("heart_rate", "users"))
-            )
-            print(f"{samples:,} samples, {seconds_apart} s apart")
-            for step in ("ingest", "metrics"):
-                print(f"  {step}: {measure_cli(config, 'run', '--until', step)}", flush=True)
-            worn = measure_cli(config, "query", "SELECT sum(wear_minutes) FROM activity_daily", "--format", "csv")
-            print(f"  wear minutes: {worn.output.split()[-1]}")
+    """Through the command line with default settings. One sample a minute is the worst case: nothing merges early."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        # Made in another process, since a child's peak memory starts from its parent's.
+        write_files = f"""
+            COPY (
+                SELECT
+                    'user' || i // {samples // users} AS user_id,
+                    TIMESTAMP '2026-01-05' + to_minutes(i % {samples // users}) AS timestamp,
+                    CAST(55 + hash(i) % 50 + if(i % 1440 < 30, 50, 0) AS INTEGER) AS bpm
+                FROM range({samples}) AS samples(i)
+            ) TO '{folder}/heart_rate.parquet';
+            COPY (SELECT 'user' || i AS user_id, 25 + i % 50 AS age FROM range({users}) AS users(i))
+            TO '{folder}/users.parquet'"""
+        measure_python(f"import duckdb; duckdb.execute({write_files!r})")
+        config = folder / "pulsepath.toml"
+        config.write_text(
+            "".join(f'[[sources]]\nkind = "{kind}"\npath = "{kind}.parquet"\n' for kind in ("heart_rate", "users"))
+        )
+        for step in ("ingest", "metrics"):
+            print(f"run --until {step}: {measure_cli(config, 'run', '--until', step)}", flush=True)
+        worn = measure_cli(config, "query", "SELECT sum(wear_minutes) FROM activity_daily", "--format", "csv")
+        print(f"{samples:,} samples gave {int(worn.output.split()[-1]):,} wear minutes")
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ def explain(decisions: Decisions, settings: GoalSettings) -> list[str]:
 
 def _result(goal: float, done: float, hindered: bool, ill: bool) -> str:
     if math.isnan(done):
-        result = "No activity was recorded last week"
+        result = "No exercise could be measured last week"
     else:
         result = f"Last week's goal was {'met' if done >= goal else 'missed'} ({math.floor(done)} of {goal:g})"
     if hindered or ill:

@@ -22,7 +22,9 @@ def small_app(tmp_path_factory):
     """A small synthetic app with no lake yet. Copy it before changing it."""
     folder = tmp_path_factory.mktemp("small") / "app"
     write_app(folder, users=500, days=200, last_day=LAST_DAY, daily_files=5)
-    return Project(folder)
+    return Project(folder).configure(
+        bottom="[churn]\ntrees = 5\nmax_training_rows = 3000\n[navigation.clusters]\nn_clusters = 3"
+    )
 
 
 @pytest.fixture(scope="session")

@@ -49,7 +49,7 @@ def build_unit(draft: Draft, unit: Unit, *arguments: object) -> Built:
         elif unit.builder:
             if _clear_what_changed(run, unit, changes):
                 pkgutil.resolve_name(unit.builder)(run, *arguments)
-        elif table.sharded:
+        elif table.sharded and (run.shards > 1 or run.config.engine != "local"):
             run.map_shards(_run_query, unit, changes)
         else:
             _run_query(run, unit, changes)

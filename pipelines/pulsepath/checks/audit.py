@@ -81,10 +81,15 @@ def _expect(run: Run, table: Table, query: str, rules: Sequence[Rule]) -> list[C
     from pulsepath.checks.expectations import count_failures
 
     run.db.execute(f"CREATE OR REPLACE VIEW rows_to_check AS {query}")
-    return [
-        CheckResult(table=table.name, column=rule.column, rule=rule.text, level=rule.level, failing_rows=count)
-        for rule, count in zip(rules, count_failures(run.db, "rows_to_check", rules), strict=True)
-    ]
+    results = []
+    for rule, count in zip(rules, count_failures(run.db, "rows_to_check", rules), strict=True):
+        if count and rule.parts:
+            results += _expect(run, table, query, rule.parts)
+        else:
+            results.append(
+                CheckResult(table=table.name, column=rule.column, rule=rule.text, level=rule.level, failing_rows=count)
+            )
+    return results
 
 
 def _added_up(parts: list[list[CheckResult]]) -> list[CheckResult]:

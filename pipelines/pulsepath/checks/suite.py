@@ -2,11 +2,11 @@
 
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pulsepath.sqltext import identifier
 from pulsepath.tables.catalog import Table
-from pulsepath.tables.declaration import Column, Level
+from pulsepath.tables.declaration import Check, Column, Level
 
 
 @dataclass(frozen=True)
@@ -18,17 +18,24 @@ class Rule:
     arguments: dict[str, object]
     sql: str = ""
     """For a row rule, the condition behind its column; for a query rule, the rows that break it."""
+    parts: tuple["Rule", ...] = ()
+    """The rules that this one bundles. Each costs milliseconds, so they are run only to explain a failure."""
 
 
 def row_rules(table: Table) -> Iterator[Rule]:
     """Rules about each new row. They are all answered by one scan."""
+    if required := [name for name, column in table.columns.items() if not column.nullable]:
+        complete = " AND ".join(f"{identifier(name)} IS NOT NULL" for name in required)
+        each = [
+            Rule(n, "is never NULL", "fail", "expect_column_values_to_not_be_null", {"column": n}) for n in required
+        ]
+        together = Check(rule="is never NULL", column=", ".join(required), holds=complete)
+        yield replace(_condition_rule(together, "_complete"), parts=tuple(each))
     for name, column in table.columns.items():
         yield from _column_rules(name, column)
     for number, check in enumerate(table.checks):
         if check.holds:
-            arguments: dict[str, object] = {"column": f"_holds_{number}", "value_set": [1]}
-            condition = f"CAST(CAST(({check.holds}) AS BOOLEAN) AS INTEGER) AS _holds_{number}"
-            yield Rule(check.column, check.rule, check.level, "expect_column_values_to_be_in_set", arguments, condition)
+            yield _condition_rule(check, f"_holds_{number}")
 
 
 def query_rules(table: Table) -> Iterator[Rule]:
@@ -46,9 +53,13 @@ def query_rules(table: Table) -> Iterator[Rule]:
             yield Rule(check.column, check.rule, check.level, no_rows, {"value": 0}, check.query)
 
 
+def _condition_rule(check: Check, alias: str) -> Rule:
+    arguments: dict[str, object] = {"column": alias, "value_set": [1]}
+    condition = f"CAST(CAST(({check.holds}) AS BOOLEAN) AS INTEGER) AS {alias}"
+    return Rule(check.column, check.rule, check.level, "expect_column_values_to_be_in_set", arguments, condition)
+
+
 def _column_rules(name: str, column: Column) -> Iterator[Rule]:
-    if not column.nullable:
-        yield Rule(name, "is never NULL", "fail", "expect_column_values_to_not_be_null", {"column": name})
     if column.values:
         arguments: dict[str, object] = {"column": name, "value_set": column.values}
         yield Rule(

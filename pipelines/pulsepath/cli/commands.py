@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import shlex
 import sys
 import time
@@ -100,5 +101,6 @@ def _run(config: Config, **options: Any) -> None:
     from pulsepath.cli.summary import closing_summary
 
     started = time.perf_counter()
+    gc.set_threshold(200_000)  # the libraries make millions of objects that live to the end; don't keep scanning them
     outcome = nightly.run(config, **options)
     print(closing_summary(open_store(config.lake_location), outcome, time.perf_counter() - started))

@@ -1,5 +1,6 @@
 """A lake on S3-compatible storage. Credentials and the endpoint come from the usual AWS_* variables."""
 
+import io
 import random
 import secrets
 import tempfile
@@ -7,7 +8,8 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,40 @@ from botocore.exceptions import BotoCoreError
 from pulsepath.errors import LakeBusyError
 
 _LEASE = timedelta(seconds=60)
+_SMALL_FILE = 2**18
+
+
+def _s3() -> Any:
+    # fsspec keeps one instance per process. Looking it up each time leaves no credentials in a pickled store.
+    return fsspec.filesystem("s3", use_listings_cache=False)
+
+
+@lru_cache(maxsize=100_000)
+def _size(key: str) -> int:
+    return _s3().size(key)
+
+
+@lru_cache(maxsize=1024)
+def _content(key: str) -> bytes:
+    return _s3().cat_file(key)
+
+
+class _DataFiles(fsspec.AbstractFileSystem):
+    """What DuckDB reads through. Data files never change, so sizes and small files are fetched only once."""
+
+    protocol = "pulsepath-s3"
+
+    def info(self, path: str, **_: Any) -> dict[str, Any]:
+        key = self._strip_protocol(path)
+        return {"name": key, "size": _size(key), "type": "file"}
+
+    def modified(self, path: str) -> datetime:
+        return datetime(2000, 1, 1, tzinfo=UTC)
+
+    def _open(self, path: str, *_: Any, **__: Any) -> Any:
+        if _size(path) <= _SMALL_FILE:
+            return io.BytesIO(_content(path))
+        return _s3().open(path, cache_type="none", size=_size(path))
 
 
 class S3Store:
@@ -25,43 +61,38 @@ class S3Store:
         self.location = url.rstrip("/")
         self._root = self.location.removeprefix("s3://")
 
-    @property
-    def _files(self) -> Any:
-        # fsspec keeps one instance per process. Looking it up each time leaves no credentials in a pickled store.
-        return fsspec.filesystem("s3", use_listings_cache=False, default_block_size=2**23)
-
     def url(self, name: str) -> str:
-        return f"{self.location}/{name}"
+        return f"{_DataFiles.protocol}://{self._key(name)}"
 
     def attach(self, db: duckdb.DuckDBPyConnection) -> None:
-        db.register_filesystem(self._files)
+        db.register_filesystem(_DataFiles())
 
     def names(self, folder: str) -> list[str]:
         try:
-            return sorted(key.removeprefix(f"{self._root}/") for key in self._files.find(self.url(f"{folder}/")))
+            return sorted(key.removeprefix(f"{self._root}/") for key in _s3().find(self._key(f"{folder}/")))
         except BotoCoreError as error:
             raise OSError(f"{self.location}: {error}") from error
 
     def read(self, name: str) -> bytes | None:
         try:
-            return self._files.cat_file(self.url(name))
+            return _s3().cat_file(self._key(name))
         except FileNotFoundError:
             return None
 
     def write(self, name: str, content: bytes) -> None:
         try:
-            self._files.pipe_file(self.url(name), content)
+            _s3().pipe_file(self._key(name), content)
         except BotoCoreError as error:
             raise OSError(f"{self.location}: {error}") from error
 
     def create(self, name: str, content: bytes) -> None:
-        self._files.pipe_file(self.url(name), content, mode="create")  # a conditional PUT, If-None-Match
+        _s3().pipe_file(self._key(name), content, mode="create")  # a conditional PUT, If-None-Match
 
     def put(self, file: Path, name: str) -> None:
-        self._files.put_file(str(file), self.url(name))
+        _s3().put_file(str(file), self._key(name))
 
     def delete(self, name: str) -> None:
-        self._files.rm_file(self.url(name))
+        _s3().rm_file(self._key(name))
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
@@ -91,10 +122,13 @@ class S3Store:
             renewer.join()
             self.delete(lease)
 
+    def _key(self, name: str) -> str:
+        return f"{self._root}/{name}"
+
     def _take(self, lease: str) -> bool:
         """Writes the lease, then looks for a rival's: of two writers, at least one sees the other."""
         self.write(lease, b"held")
-        listing = self._files.find(self.url(lease).rpartition("/")[0], detail=True)
+        listing = _s3().find(self._key(lease).rpartition("/")[0], detail=True)
         renewed = {key.removeprefix(f"{self._root}/"): entry["LastModified"] for key, entry in listing.items()}
         now = renewed.pop(lease)  # the server's clock, the only one that all writers share
         for rival, when in renewed.items():

@@ -16,8 +16,8 @@ _RECENT = timedelta(days=62)
 
 
 def shard_of(user_id: str, shards: int) -> str:
-    """SQL for a user's shard. MD5, because DuckDB's own hash may change between its releases."""
-    return f"CAST(md5_number_lower({user_id}) % {shards} AS INTEGER)" if shards > 1 else "0"
+    """SQL for a user's shard. SHA-1, because DuckDB's own hash may change between its releases."""
+    return f"CAST(CAST('0x' || left(sha1({user_id}), 8) AS UINTEGER) % {shards} AS INTEGER)" if shards > 1 else "0"
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,12 @@ _SECTIONS = {
         SELECT step, status, round(seconds, 1) AS seconds, rows, warnings, error
         FROM runs WHERE version = (SELECT max(version) FROM runs) ORDER BY started_at""",
     "models": """
-        MODELS""",
+        SELECT model, fitted_for, (SELECT max(day) FROM runs WHERE published) - fitted_for AS age_days
+        FROM (
+            SELECT 'churn' AS model, max(trained_on) AS fitted_for FROM internal.churn_model_store
+            UNION ALL SELECT 'goals', max(week_start) - 1 FROM internal.goal_model
+        )
+        WHERE fitted_for IS NOT NULL ORDER BY model""",
 }
 
 
@@ -77,7 +82,7 @@ def lake_status(config: Config) -> Status:
     warnings = [f"{step['step']}: {line}" for step in sections["last_run"] for line in step.pop("warnings")]
     problems = [f"the last run failed: {error}" for step in sections["last_run"] if (error := step.pop("error"))]
     problems += _staleness(config, manifest, sections["feeds"])
-    problems += [f"the churn alert was not delivered: {failure}" for failure in failed_deliveries(store)]
+    problems += failed_deliveries(store)
     return Status(
         lake=store.location,
         version=manifest.version,

@@ -34,6 +34,8 @@ _compiled = cache(_ENVIRONMENT.from_string)
 
 
 def render(template: str, **values: object) -> str:
+    if "{" not in template:  # most checks; compiling them would cost more than running them
+        return template.strip().removesuffix(";")
     try:
         return _compiled(template).render(values).strip().removesuffix(";")
     except jinja2.TemplateError as error:

@@ -37,7 +37,7 @@ long_sums AS ({{ with_trailing_sums("wanted", long_windows, ["actions"]) }}),
 gaps AS (SELECT user_id, day, days_since_login, gap_days, login_days FROM standings),
 
 indicators AS (
-    SELECT user_id, day, segment, ecdf_endo, ecdf_exo, ecdf_snp, endo_days FROM ({{ with_gap_indicators("gaps") }})
+    SELECT user_id, day, segment, ecdf_endo, ecdf_exo, ecdf_snp, endo_days, exo_days FROM ({{ with_gap_indicators("gaps") }})
 ),
 
 session_mix AS (
@@ -119,7 +119,7 @@ features AS (
         weekofyear(day) AS week_of_year,
         isodow(day) AS weekday,
         isodow(last_login) AS last_login_weekday,
-        indicators.* EXCLUDE (user_id, day, segment) RENAME (endo_days AS personal_churn_days),
+        indicators.* EXCLUDE (user_id, day, segment) RENAME (endo_days AS personal_churn_days, exo_days AS segment_gap_days),
         short_sums.* EXCLUDE (user_id, day),
         {% if long_windows %} long_sums.* EXCLUDE (user_id, day), {% endif %}
         {% if session_types %} session_mix.* EXCLUDE (user_id, last_login), {% endif %}

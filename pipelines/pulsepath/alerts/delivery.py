@@ -80,7 +80,7 @@ def _attempt(config: Config, lake: Store, delivery: Delivery, listed: DailyList)
     if not (waiting or delivery.problems):
         return []
     delivery.attempts += 1
-    problems = []
+    problems: list[str] = []
     for digest, url in waiting.items():
         position = config.alerts.destinations.index(url)
         # Saved first, so that a crash leaves a failure to retry, and no earlier success is forgotten.

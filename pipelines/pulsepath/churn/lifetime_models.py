@@ -105,21 +105,29 @@ def scored_times(rows: UserDays) -> np.ndarray:
     return np.unique(np.linspace(1, max(2, followed[followed > 1].quantile(0.95)), _SCORED_TIMES).round())
 
 
-def integrated_brier_scores(model: LifetimeModel, test: UserDays, times: np.ndarray) -> Iterator[Ibs]:
+def curves(model: LifetimeModel, test: UserDays, times: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+    """Users by times: with features frozen on the first day and, for an LTRC forest, along the whole path."""
+    frozen = model.forest.predict_survival(first_rows(test).select(model.features), times)
+    if model.name == STATIC:
+        return frozen, None
+    entry = test.about["entry"].to_numpy()
+    paths = np.cumsum(entry == 0)  # a user drawn twice by a bootstrap has two
+    return frozen, model.forest.predict_path_survival(test.select(model.features), times, entry, paths)
+
+
+def integrated_brier_scores(
+    test: UserDays, times: np.ndarray, frozen: np.ndarray, path: np.ndarray | None = None
+) -> Iterator[Ibs]:
     """For `all`, and each segment that has enough test users."""
     users = first_rows(test)
-    y, frozen, path = outcomes(users), model.forest.predict_survival(users.select(model.features), times), None
-    if model.name != STATIC:
-        entry = test.about["entry"].to_numpy()
-        # A user drawn twice by a bootstrap has two paths.
-        path = model.forest.predict_path_survival(test.select(model.features), times, entry, np.cumsum(entry == 0))
+    y = outcomes(users)
     for segment, members in segments_of(users.features["segment"]):
-        followed = times <= y["time"][members].max()
-        if followed.sum() >= 2 and (segment == "all" or members.sum() >= _FEWEST_TEST_USERS):
+        followed = times <= max(y["time"][members].max(), times[1])
+        if segment == "all" or members.sum() >= _FEWEST_TEST_USERS:
             ibs_frozen, *ibs_path = (
-                integrated_brier_score(y[members], curves[members][:, followed], times[followed])
-                for curves in (frozen, path)
-                if curves is not None
+                integrated_brier_score(y[members], survival[members][:, followed], times[followed])
+                for survival in (frozen, path)
+                if survival is not None
             )
             yield Ibs(segment, int(members.sum()), ibs_frozen, ibs_path[0] if ibs_path else None)
 

@@ -54,7 +54,10 @@ def _train(run: Run, features: Features) -> LifetimeModel:
     training, test = (models.rows_of(rows, users) for users in models.split(rows, np.random.default_rng(seed)))
     fitted = {name: models.fit(name, training, settings, seed) for name in models.FORESTS}
     times = models.scored_times(rows)
-    scores = {name: list(models.integrated_brier_scores(model, test, times)) for name, model in fitted.items()}
+    scores = {
+        name: list(models.integrated_brier_scores(test, times, *models.curves(model, test, times)))
+        for name, model in fitted.items()
+    }
     chosen: str = settings.lifetime_model
     if chosen == "best":
         chosen = min(scores, key=lambda name: scores[name][0].ibs_frozen)

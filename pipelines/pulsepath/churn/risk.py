@@ -2,6 +2,8 @@
 
 from datetime import date, timedelta
 
+import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from pulsepath.build.run import Run
@@ -60,16 +62,20 @@ def _train(run: Run, features: Features, day: date) -> Served:
 
 def _score(run: Run, features: Features, days: list[date], name: str, trained_on: date, model: bytes) -> None:
     rows = features.to_forecast(run, days)
-    if not len(rows):
-        return
-    forecasts = rows.about.assign(
-        churn_probability=RiskModel.from_bytes(model).predict(rows)[name], days_since_login=silent_so_far(rows)
+    if len(rows):
+        forecasts = with_earlier_probability(rows, RiskModel.from_bytes(model).predict(rows)[name])
+        run.write(
+            "churn_risk", forecasts.assign(churn_after_days=features.silent_days, model=name, trained_on=trained_on)
+        )
+
+
+def with_earlier_probability(rows: UserDays, probability: np.ndarray) -> pd.DataFrame:
+    """Pairs up the rows of `Features.to_forecast`, keeping those of the forecast days in their order."""
+    forecasts = rows.about.assign(churn_probability=probability, days_since_login=silent_so_far(rows))
+    earlier = pd.DataFrame(
+        {"user_id": rows.about["user_id"], "earlier_day": rows.about["day"], "earlier_probability": probability}
     )
-    earlier = forecasts[["user_id", "day", "churn_probability"]].set_axis(
-        ["user_id", "earlier_day", "earlier_probability"], axis="columns"
-    )
-    forecasts = forecasts.merge(earlier, on=["user_id", "earlier_day"])
-    run.write("churn_risk", forecasts.assign(churn_after_days=features.silent_days, model=name, trained_on=trained_on))
+    return forecasts.merge(earlier, on=["user_id", "earlier_day"])
 
 
 def _record(run: Run, day: date, training: UserDays, decision: Decision) -> None:

@@ -17,8 +17,8 @@ from pulsepath.survival import LTRCConditionalForest, LTRCRelativeRiskForest, Su
 
 FORESTS = {"ltrc_cif": LTRCConditionalForest, "ltrc_rrf": LTRCRelativeRiskForest}
 BLEND = "blend"
-# A straight line through the weeks of a year, or the days of a week, would be extrapolated as a trend.
-_CALENDAR = ("week_of_year", "weekday", "last_login_weekday")
+# These follow the calendar, and a straight line through them would be extrapolated as a trend.
+_CALENDAR = ("week_of_year", "weekday", "last_login_weekday", "segment_gap_days")
 _LEAVES = 300  # one user's rows are alike, so leaves grow with the sample
 
 
@@ -36,11 +36,7 @@ class RiskModel:
         rows = earlier_than(day, rows)
         silences, users = Silences.known_on(day, rows, silent_days), rows.users
         require_enough(rows, silences, settings)
-        X, effects = rows.select(rows.varying()), {}
-        surprise = _surprise(rows, silences)
-        for name in X.select_dtypes(exclude="number"):
-            effects[name], X[name] = learn_effects(X[name], surprise, users)
-
+        X, effects = training_matrix(rows, silences)
         y, numbers = survival_target(silences.returned, silences.exit), X.to_numpy(float)
         forests = {
             name: forest(
@@ -108,6 +104,14 @@ def require_enough(rows: UserDays, silences: Silences, settings: ChurnSettings) 
         (rows.n_users(silences.churned), settings.min_churners, "users seen to churn"),
         (rows.n_users(silences.matured & silences.returned), settings.min_churners, "users seen to come back"),
     )
+
+
+def training_matrix(rows: UserDays, silences: Silences) -> tuple[pd.DataFrame, dict[str, pd.Series]]:
+    """The features that vary, all as numbers, and the effects that stand for the factors' levels."""
+    X, effects, surprise = rows.select(rows.varying()), {}, _surprise(rows, silences)
+    for name in X.select_dtypes(exclude="number"):
+        effects[name], X[name] = learn_effects(X[name], surprise, rows.users)
+    return X, effects
 
 
 def _surprise(rows: UserDays, silences: Silences) -> np.ndarray:

@@ -4,6 +4,7 @@ A served model has learned from every day up to its own, so it cannot be tried o
 the same model, fitted only to what was known before the trial began.
 """
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date, timedelta
@@ -71,7 +72,7 @@ def decide(
         return Decision(Served(BLEND, day, model, None), "there is too little history yet for a forward trial")
 
     churned = Silences.known_on(day, trial, silent_days).churned
-    forecasts = twin.predict(trial) | {"recency": recency_forecast(training, start, silent_days, trial)}
+    forecasts = twin.predict(trial) | {"recency": past_rate(silent_so_far, training, start, silent_days, trial)}
     if incumbent and incumbent.twin:
         forecasts[INCUMBENT] = incumbent.twin.predict(trial)[incumbent.name]
     scores = {name: score(forecast, churned) for name, forecast in forecasts.items()}
@@ -84,12 +85,14 @@ def decide(
     return Decision(Served(best, day, model, twin), why, scores)
 
 
-def recency_forecast(training: UserDays, day: date, silent_days: int, rows: UserDays) -> np.ndarray:
-    """The churn rate, as known on `day`, at the same days since login."""
+def past_rate(
+    level: Callable[[UserDays], np.ndarray], training: UserDays, day: date, silent_days: int, rows: UserDays
+) -> np.ndarray:
+    """A forecast by one fact alone: the churn rate, as known on `day`, among user-days at the same level of it."""
     training = earlier_than(day, training)
     past = Silences.known_on(day, training, silent_days)
     weights = 1 / training.about["chance_drawn"].to_numpy()[past.matured]
-    return rate_by_level(past.entry[past.matured], past.churned[past.matured], silent_so_far(rows), weights)
+    return rate_by_level(level(training)[past.matured], past.churned[past.matured], level(rows), weights)
 
 
 def _best(forecasts: dict[str, np.ndarray], churned: np.ndarray, users: np.ndarray) -> str:

@@ -29,7 +29,7 @@ class UserDays:
         """Each row's user, numbered from 0 in order of appearance."""
         return pd.factorize(self.about["user_id"])[0]
 
-    def n_users(self, rows: ArrayLike | slice = slice(None)) -> int:
+    def n_users(self, rows: np.ndarray | slice = slice(None)) -> int:
         return len(np.unique(self.users[rows]))
 
     def varying(self) -> list[str]:

@@ -17,6 +17,8 @@ class EvaluationSettings(Section):
     """Bootstrap rounds of the lifetime protocol, each with a 75/25 split by user."""
     top_features: int = Field(30, ge=1)
     """How many of the most important features the final lifetime models keep."""
+    max_rows: int = Field(100_000, ge=1_000, le=5_000_000)
+    """Most intervals that an LTRC forest is fitted to in one round. Each round draws its users afresh."""
     forecasts: int = Field(4, ge=1, le=52)
     """Past days on which the backtest trains and forecasts."""
     forecast_spacing_days: int = Field(30, ge=1)

@@ -8,6 +8,7 @@ from pulsepath.survival.forest import (
 )
 from pulsepath.survival.metrics import brier_score, concordance, integrated_brier_score
 from pulsepath.survival.nonparametric import Curve, kaplan_meier, logrank_scores, nelson_aalen
+from pulsepath.survival.out_of_bag import oob_error, permutation_importance, tune_max_features
 from pulsepath.survival.outcomes import SurvivalInputError, survival_target
 
 __all__ = [
@@ -23,5 +24,8 @@ __all__ = [
     "kaplan_meier",
     "logrank_scores",
     "nelson_aalen",
+    "oob_error",
+    "permutation_importance",
     "survival_target",
+    "tune_max_features",
 ]

@@ -84,12 +84,12 @@ def explained_by_number(
 
 
 @subroutine
-def explained_by_factor(bins: np.ndarray, n_levels: int) -> tuple[float, int]:
+def explained_by_factor(counts: np.ndarray, sums: np.ndarray) -> tuple[float, int]:
     """The same for a factor, from each level's count and sum of centred scores."""
     explained = 0.0
-    for level in range(n_levels):
-        explained += bins[level, 1] * bins[level, 1] / bins[level, 0]
-    return explained, n_levels - 1
+    for level in range(len(counts)):
+        explained += sums[level] * sums[level] / counts[level]
+    return explained, len(counts) - 1
 
 
 @subroutine

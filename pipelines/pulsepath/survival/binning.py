@@ -41,7 +41,7 @@ class Binning:
             if not self.is_factor[feature]:
                 padded = np.full(1 << len(keys).bit_length(), np.inf)
                 padded[: len(keys)] = keys
-                _find_bins(_numbers(table, feature), padded, codes)
+                _find_bins(_numbers(table, feature), padded, len(keys).bit_length(), codes)
             elif len(keys):
                 present, labels = _labels(table, feature, as_text=keys.dtype.kind == "U")
                 nearest = np.searchsorted(keys, labels).clip(max=len(keys) - 1)
@@ -55,6 +55,8 @@ def as_table(X: Any) -> Any:
     """A pandas data frame as it is, and anything else as an array."""
     if hasattr(X, "toarray"):
         raise SurvivalInputError("X is sparse: pass X.toarray()")
+    if np.ma.isMaskedArray(X):
+        X = np.where(np.ma.getmaskarray(X), np.nan, X.data)
     table = X if hasattr(X, "iloc") else np.asarray(X)
     if table.ndim != 2 or table.shape[1] == 0:
         raise SurvivalInputError(f"X must be rows by features, but has shape {table.shape}")
@@ -82,7 +84,7 @@ def bin_features(
 
 def _find_factors(table: Any, categorical: Sequence[int | str] | None) -> np.ndarray:
     names = list(getattr(table, "columns", ()))
-    is_factor = np.array([dtype.kind in "OSU" for dtype in table.dtypes] if names else [False] * table.shape[1])
+    is_factor = np.array([bool(names) and _holds_labels(_column(table, index)) for index in range(table.shape[1])])
     for column in () if categorical is None else categorical:
         if isinstance(column, str) and column in names:
             is_factor[names.index(column)] = True
@@ -91,6 +93,13 @@ def _find_factors(table: Any, categorical: Sequence[int | str] | None) -> np.nda
         else:
             raise SurvivalInputError(f"categorical_features lists {column!r}, which is no column name or position of X")
     return is_factor
+
+
+def _holds_labels(column: Any) -> bool:
+    """Judged by content, since a data frame's object column may as well hold numbers."""
+    from pandas.api.types import infer_dtype
+
+    return infer_dtype(column) in ("string", "categorical", "mixed", "mixed-integer")
 
 
 def _edges_and_means(numbers: np.ndarray, max_bins: int) -> tuple[np.ndarray, np.ndarray]:
@@ -145,15 +154,15 @@ def _column(table: Any, feature: int) -> Any:
 
 
 @kernel
-def _find_bins(numbers: np.ndarray, edges: np.ndarray, codes: np.ndarray) -> None:
+def _find_bins(numbers: np.ndarray, edges: np.ndarray, n_bits: int, codes: np.ndarray) -> None:
     """Binary search without branches, which is why `edges` is padded to a power of two.
 
     Taking each step for all rows at once lets the processor overlap their loads.
     """
-    step = len(edges) >> 1
-    while step:
+    bit = n_bits
+    while bit:
+        bit -= 1
         for row in range(len(numbers)):
-            codes[row] += step * (edges[np.uint64(codes[row] + step - 1)] < numbers[row])
-        step >>= 1
+            codes[row] += (edges[np.uint64(codes[row] + (1 << bit) - 1)] < numbers[row]) << bit
     for row in range(len(numbers)):
         codes[row] = MISSING if np.isnan(numbers[row]) else codes[row] + 1

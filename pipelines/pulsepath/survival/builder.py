@@ -7,7 +7,7 @@ import numpy as np
 
 from pulsepath.survival.association import centre, explained_by_factor, explained_by_number, log_p_value, rescore
 from pulsepath.survival.binning import BinnedFeatures
-from pulsepath.survival.cuts import best_cut, tally
+from pulsepath.survival.cuts import COUNT, SUM, best_cut, tally
 from pulsepath.survival.kernels import kernel, subroutine
 from pulsepath.survival.leaves import Timeline
 from pulsepath.survival.nonparametric import RiskSets
@@ -82,8 +82,10 @@ class TreeBuilder:
             evidence=np.empty((limits.n_drawn, 2)),
             scores=np.empty(n_rows),
             spare_rows=np.empty(n_rows, np.uint32),
-            histogram=np.zeros((n_codes, 4)),
-            bins=np.empty((n_codes + 1, 4)),
+            counts=np.zeros(n_codes, np.int64),
+            sums=np.zeros(n_codes),
+            seen=np.empty(n_codes, np.uint32),
+            bins=np.empty((4, n_codes)),
             time_counts=np.empty((self._n_times + 1, 2), np.int32),
             hazard=np.empty(self._n_times + 1),
         )
@@ -123,7 +125,9 @@ def _grow(
     evidence: np.ndarray,
     scores: np.ndarray,
     spare_rows: np.ndarray,
-    histogram: np.ndarray,
+    counts: np.ndarray,
+    sums: np.ndarray,
+    seen: np.ndarray,
     bins: np.ndarray,
     time_counts: np.ndarray,
     hazard: np.ndarray,
@@ -147,8 +151,8 @@ def _grow(
                 for slot in range(0 if poisson else n_drawn):
                     feature = candidates[slot]
                     if is_factor[feature]:
-                        n_bins = tally(drawn[slot], responses, poisson, n_codes[feature], histogram, bins)
-                        explained, freedom = explained_by_factor(bins, n_bins)
+                        n_bins = tally(drawn[slot], responses, poisson, counts[: n_codes[feature]], sums, seen, bins)
+                        explained, freedom = explained_by_factor(bins[COUNT, :n_bins], bins[SUM])
                     else:
                         explained, freedom = explained_by_number(
                             drawn[slot], bin_means[feature], has_missing[feature], responses
@@ -160,9 +164,10 @@ def _grow(
                     if slot < 0:
                         break
                     feature = candidates[slot]
-                    n_bins = tally(drawn[slot], responses, poisson, n_codes[feature], histogram, bins)
+                    n_bins = tally(drawn[slot], responses, poisson, counts[: n_codes[feature]], sums, seen, bins)
                     gain, new_kind, new_cut = best_cut(
-                        bins[:n_bins],
+                        bins,
+                        n_bins,
                         is_factor[feature],
                         poisson,
                         min_leaf,
@@ -217,7 +222,7 @@ def _draw_features(
 
 @subroutine
 def _take_most_significant(evidence: np.ndarray) -> int:
-    """Strikes out and returns the row of (statistic, degrees of freedom) with the least p-value, or -1 if none is left."""
+    """Strikes out and returns the row of (statistic, degrees of freedom) with the least p-value; -1 if none."""
     best = -1
     for slot in range(len(evidence)):
         statistic, freedom = evidence[slot, 0], evidence[slot, 1]

@@ -20,8 +20,16 @@ from pulsepath.survival.builder import Limits, Rule, TreeBuilder
 from pulsepath.survival.kernels import map_in_threads
 from pulsepath.survival.metrics import concordance
 from pulsepath.survival.nonparametric import RiskSets, rank_among
-from pulsepath.survival.outcomes import SurvivalInputError, as_entries, as_intervals, as_subjects, as_times, refuse_rows
+from pulsepath.survival.outcomes import (
+    SurvivalInputError,
+    as_entries,
+    as_subjects,
+    as_times,
+    as_training_intervals,
+    refuse_rows,
+)
 from pulsepath.survival.prediction import Forecast, Pieces, Predictor
+from pulsepath.survival.sampling import Bags
 from pulsepath.survival.trees import Trees
 
 _NARROWED = ("nodes", "leaves", "step_time")
@@ -46,6 +54,7 @@ class SurvivalForest(BaseEstimator):
 
     Attributes
     ----------
+    trees_ : the fitted trees, as plain arrays.
     unique_times_ : the distinct event times, at which alone the curves step.
     feature_importances_ : each feature's share of the summed split criterion.
     """
@@ -58,7 +67,7 @@ class SurvivalForest(BaseEstimator):
         *,
         max_features: int | float | str | None = "sqrt",
         min_samples_leaf: int = 20,
-        min_samples_split: int = 20,
+        min_samples_split: int = 2,
         max_depth: int | None = None,
         max_samples: float = 0.632,
         max_bins: int = 255,
@@ -83,9 +92,7 @@ class SurvivalForest(BaseEstimator):
         """Fits rows that are at risk on (entry, time]. Rows of one subject share a label in `groups`."""
         table = as_table(X)
         limits = self._checked_limits(*table.shape)
-        intervals, subjects = as_intervals(y, entry, len(table)), as_subjects(groups, len(table))
-        if not intervals.event.any():
-            raise SurvivalInputError("y has no events: every row is censored, so there is nothing to learn")
+        intervals, subjects = as_training_intervals(y, entry, len(table)), as_subjects(groups, len(table))
         if self._rule is Rule.FIXED_SCORES:
             refuse_rows(intervals.entry > 0, "use LTRCConditionalForest for delayed entry: entry is above 0")
         sets = RiskSets.of(intervals)
@@ -94,16 +101,16 @@ class SurvivalForest(BaseEstimator):
         builder = TreeBuilder(features, sets, subjects, self.max_samples, self._rule, limits)
         trees = Trees.join(map_in_threads(builder.grow, seeds, self._n_threads))
         validate_data(self, X, skip_check_array=True)
-        self._adopt(binning, trees, sets.times, seeds, fingerprint(features.codes, subjects))
+        self._adopt(binning, trees, sets.times, seeds, self._fingerprint_of(features.codes, subjects))
         return self
 
     def predict(self, X: Any) -> np.ndarray:
         """A risk score, higher for earlier events: the cumulative hazard summed over `unique_times_`."""
-        return self._forecast(X, (), whole=True).risk
+        return self._forecast(self._encode(X), (), whole=True).risk
 
     def predict_survival(self, X: Any, times: ArrayLike, entry: ArrayLike | None = None) -> np.ndarray:
         """S(t), rows by times. With `entry`, S(t)/S(entry): the chance of lasting beyond t, having lasted to entry."""
-        return self._forecast(X, times, entry).values
+        return self._forecast(self._encode(X), times, entry).values
 
     def predict_median(self, X: Any, entry: ArrayLike | None = None) -> np.ndarray:
         """The first time at which survival (given `entry`) is at most a half; inf where it never is."""
@@ -113,7 +120,7 @@ class SurvivalForest(BaseEstimator):
         self, X: Any, times: ArrayLike, entry: ArrayLike | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """Both, for the cost of one."""
-        forecast = self._forecast(X, times, entry, whole=True)
+        forecast = self._forecast(self._encode(X), times, entry, whole=True)
         return forecast.values, np.r_[np.inf, self.unique_times_][forecast.median_rank]
 
     def predict_path_survival(self, X: Any, times: ArrayLike, entry: ArrayLike, groups: ArrayLike) -> np.ndarray:
@@ -132,6 +139,13 @@ class SurvivalForest(BaseEstimator):
         last = rank_among(self.unique_times_, ends).clip(max=ranks.max(initial=0))
         return self._predictor.forecast(Pieces(codes[order], first, last, subjects), ranks, self._n_threads).values
 
+    def predict_oob_survival(
+        self, X: Any, times: ArrayLike, entry: ArrayLike | None = None, groups: ArrayLike | None = None
+    ) -> np.ndarray:
+        """`predict_survival` for the training rows, each from the trees that left its subject out; NaN if none did."""
+        codes, subjects, bags = self.recall_bags(X, groups)
+        return self._forecast(codes, times, entry, left_out=lambda rows: bags.hold(subjects[rows])).values
+
     def predict_survival_function(self, X: Any, return_array: bool = False) -> np.ndarray:
         """As in scikit-survival: a step function a row or, with `return_array`, the values at `unique_times_`."""
         return self._step_functions(X, return_array, cumulative=False)
@@ -147,7 +161,15 @@ class SurvivalForest(BaseEstimator):
     def apply(self, X: Any) -> np.ndarray:
         """The leaf that each row falls in, rows by trees."""
         codes = self._encode(X)
-        return self._predictor.leaves(codes).T
+        return self.trees_.find_leaves(codes).T
+
+    def recall_bags(self, X: Any, groups: ArrayLike | None = None) -> tuple[np.ndarray, np.ndarray, Bags]:
+        """Given the training rows again, their codes and subjects and each tree's bag, none of which is stored."""
+        codes = self._encode(X)
+        subjects = as_subjects(groups, len(codes))
+        if self._fingerprint_of(codes, subjects) != self._fingerprint:
+            raise SurvivalInputError("out-of-bag figures need the X, groups and max_samples that were fitted")
+        return codes, subjects, Bags.draw(self._seeds, int(subjects.max()) + 1, self.max_samples)
 
     def to_bytes(self) -> bytes:
         """The fitted forest as an .npz file of plain arrays. It holds no group labels."""
@@ -161,7 +183,7 @@ class SurvivalForest(BaseEstimator):
             "feature_names": getattr(self, "feature_names_in_", None),
             "fingerprint": self._fingerprint,
         }
-        trees = self._predictor.trees._asdict()
+        trees = self.trees_._asdict()
         return storage.pack(
             {
                 "header": np.array(json.dumps(header, default=lambda array: array.tolist())),
@@ -201,15 +223,18 @@ class SurvivalForest(BaseEstimator):
     def _adopt(self, binning: Binning, trees: Trees, times: np.ndarray, seeds: np.ndarray, fingerprint: int) -> None:
         self._binning, self._seeds, self._fingerprint = binning, seeds, fingerprint
         self._predictor = Predictor(trees, len(times), average=self._rule is Rule.POISSON)
-        self.unique_times_ = times
+        self.trees_, self.unique_times_ = trees, times
         self.feature_importances_ = trees.gains.sum(axis=0) / (trees.gains.sum() or 1)
+
+    def _fingerprint_of(self, codes: np.ndarray, subjects: np.ndarray) -> int:
+        return zlib.crc32(subjects.data, zlib.crc32(codes.ravel().data, zlib.crc32(str(self.max_samples).encode())))
 
     def _checked_limits(self, n_rows: int, n_features: int) -> Limits:
         least = {"n_estimators": 1, "min_samples_leaf": 1, "min_samples_split": 2, "max_bins": 2}
         least |= {name: 1 for name in ("max_depth", "max_cuts") if getattr(self, name) is not None}
         for name, bound in least.items():
             value = getattr(self, name)
-            if not (isinstance(value, Integral) and value >= bound):
+            if not (isinstance(value, Integral) and int(value) >= bound):
                 raise SurvivalInputError(f"{name} must be a whole number, at least {bound}, not {value!r}")
         if self.max_bins > 65535:
             raise SurvivalInputError("max_bins must be at most 65535")
@@ -217,7 +242,7 @@ class SurvivalForest(BaseEstimator):
             raise SurvivalInputError(f"max_samples must be a share in (0, 1], not {self.max_samples!r}")
         min_leaf = int(self.min_samples_leaf)
         min_split = max(int(self.min_samples_split), 2 * min_leaf)
-        n_drawn = features_drawn(self.max_features, n_features)
+        n_drawn = _features_drawn(self.max_features, n_features)
         return Limits(n_drawn, min_leaf, min_split, int(self.max_depth or n_rows), int(self.max_cuts or n_rows))
 
     def _encode(self, X: Any) -> np.ndarray:
@@ -230,24 +255,24 @@ class SurvivalForest(BaseEstimator):
         return self._binning.encode(table, self._n_threads)
 
     def _forecast(
-        self, X: Any, times: ArrayLike, entry: ArrayLike | None = None, whole: bool = False, **options: Any
+        self, codes: np.ndarray, times: ArrayLike, entry: ArrayLike | None = None, whole: bool = False, **options: Any
     ) -> Forecast:
         """A curve a row. Unless the `whole` of it is needed, it is followed only to the last of `times`."""
-        codes, ranks = self._encode(X), rank_among(self.unique_times_, as_times(times))
+        ranks = rank_among(self.unique_times_, as_times(times))
         first = rank_among(self.unique_times_, as_entries(entry, len(codes)))
         last = np.full(len(codes), len(self.unique_times_) if whole else ranks.max(initial=0))
         pieces = Pieces(codes, first, last, np.arange(len(codes)))
         return self._predictor.forecast(pieces, ranks, self._n_threads, **options)
 
     def _step_functions(self, X: Any, return_array: bool, cumulative: bool) -> np.ndarray:
-        check_is_fitted(self)
+        codes = self._encode(X)
         if return_array:
-            return self._forecast(X, self.unique_times_, cumulative=cumulative).values
+            return self._forecast(codes, self.unique_times_, cumulative=cumulative).values
         from sksurv.functions import StepFunction
 
         # scikit-survival carries a function's first value backwards, and refuses times after its last.
         times = np.unique(np.r_[0, self.unique_times_, np.finfo(float).max])
-        curves = self._forecast(X, times, cumulative=cumulative).values
+        curves = self._forecast(codes, times, cumulative=cumulative).values
         return np.array([StepFunction(times, curve) for curve in curves], dtype=object)
 
 
@@ -282,7 +307,7 @@ class LTRCRelativeRiskForest(SurvivalForest):
 _FORESTS = {forest.__name__: forest for forest in SurvivalForest.__subclasses__()}
 
 
-def features_drawn(max_features: int | float | str | None, n_features: int) -> int:
+def _features_drawn(max_features: int | float | str | None, n_features: int) -> int:
     named = {"sqrt": math.ceil(math.sqrt(n_features)), "log2": max(1, int(math.log2(n_features))), None: n_features}
     if isinstance(max_features, str | None):
         if max_features in named:
@@ -295,8 +320,3 @@ def features_drawn(max_features: int | float | str | None, n_features: int) -> i
     raise SurvivalInputError(
         f"max_features must be 1 to {n_features}, a share in (0, 1], 'sqrt', 'log2' or None, not {max_features!r}"
     )
-
-
-def fingerprint(codes: np.ndarray, subjects: np.ndarray) -> int:
-    """Enough to tell whether out-of-bag figures are asked of the rows that were fitted."""
-    return zlib.crc32(subjects.data, zlib.crc32(codes.data))

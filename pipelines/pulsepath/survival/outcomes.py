@@ -43,6 +43,13 @@ def as_intervals(y: ArrayLike, entry: ArrayLike | None = None, n_rows: int | Non
     return Intervals(entries, exits, events)
 
 
+def as_training_intervals(y: ArrayLike, entry: ArrayLike | None, n_rows: int) -> Intervals:
+    intervals = as_intervals(y, entry, n_rows)
+    if not intervals.event.any():
+        raise SurvivalInputError("y has no events: every row is censored, so there is nothing to learn")
+    return intervals
+
+
 def as_entries(entry: ArrayLike | None, n_rows: int) -> np.ndarray:
     if entry is None:
         return np.full(n_rows, -np.inf)

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from pulsepath.survival.kernels import kernel, map_in_threads, subroutine
-from pulsepath.survival.trees import N_AT_START, N_ROWS, N_STEPS, Trees, find_leaves
+from pulsepath.survival.kernels import kernel, map_in_threads, prefetch, subroutine
+from pulsepath.survival.trees import N_AT_START, N_ROWS, N_STEPS, Trees
 
 _BLOCK_ROWS = 4096
 _LEFT_OUT = np.iinfo(np.uint32).max
@@ -34,17 +34,8 @@ class Predictor:
     """Reads fitted trees. With `average`, it averages the leaves' curves; without, it pools their risk sets."""
 
     def __init__(self, trees: Trees, n_times: int, average: bool) -> None:
-        self.trees, self._n_times, self._average = trees, n_times, average
-        self._starts = trees.starts()
+        self._trees, self._n_times, self._average = trees, n_times, average
         self._first_steps = np.cumsum(trees.leaves[:, N_STEPS], dtype=np.int64) - trees.leaves[:, N_STEPS]
-
-    def leaves(self, codes: np.ndarray) -> np.ndarray:
-        """Trees by rows."""
-        found = np.empty((len(self._starts), len(codes)), np.uint32)
-        find_leaves(
-            codes, self._starts, self.trees.nodes, self.trees.level_sets, np.empty(len(codes), np.uint32), found
-        )
-        return found
 
     def forecast(
         self,
@@ -55,13 +46,15 @@ class Predictor:
         left_out: Callable[[slice], np.ndarray] | None = None,
     ) -> Forecast:
         """Curves at the event-time `ranks`. `left_out` marks, trees by rows, the trees that some rows must not use."""
-        n_rows, trees, order = len(pieces.codes), self.trees, np.argsort(ranks)
+        n_rows, trees, order = len(pieces.codes), self._trees, np.argsort(ranks)
         values = np.full((pieces.curve.max(initial=-1) + 1, len(ranks)), 0.0 if cumulative else 1.0)
         result = Forecast(values, np.zeros(n_rows, np.int64), np.empty(n_rows))
 
+        sparse = self._n_times > 16 * len(trees.sizes)
+
         def fill(bounds: tuple[int, int]) -> None:
             block = slice(*bounds)
-            found = self.leaves(pieces.codes[block])
+            found = trees.find_leaves(pieces.codes[block])
             if left_out:
                 found[left_out(block)] = _LEFT_OUT
             _forecast(
@@ -83,7 +76,7 @@ class Predictor:
                 result.risk[block],
                 np.empty(len(found)),
                 np.zeros((self._n_times + 1, 2)),
-                np.zeros(self._n_times // 64 + 1, np.uint64),
+                np.zeros(self._n_times // 64 + 1 if sparse else 0, np.uint64),
             )
 
         # Blocks end where curves do, so no two threads write to one curve.
@@ -115,9 +108,20 @@ def _forecast(
     pooled: np.ndarray,
     touched: np.ndarray,
 ) -> None:
-    """Pools each row's leaves into events and changes by time, then walks the times that they touched."""
+    """Pools each row's leaves into events and changes by time, then walks through the times.
+
+    Where times far outnumber a row's steps, `touched` has a bit for each, and only those set are walked. Otherwise it
+    is empty.
+    """
     n_times = len(pooled) - 1
     for row in range(len(found)):
+        for leaf in found[row]:
+            if leaf != _LEFT_OUT:
+                start = first_steps[leaf]
+                prefetch(step_time, start)
+                prefetch(step_time, start + leaves[leaf, N_STEPS] - 1)
+                prefetch(step_events, start)
+                prefetch(step_change, start)
         at_risk, n_trees = 0.0, 0
         for tree in range(len(tree_survival)):
             leaf = found[row, tree]
@@ -138,9 +142,13 @@ def _forecast(
         survival, hazard, risk[row] = (1.0, 0.0, 0.0) if n_trees else (np.nan, np.nan, np.nan)
         out, column = values[curve[row]], 0
         for word in range((last[row] >> 6) + 1):
-            bits, touched[word] = touched[word], 0
+            bits = ~np.uint64(0)
+            if len(touched):
+                bits, touched[word] = touched[word], 0
             while bits:
-                time = 64 * word + np.int64(trailing_zeros(bits))
+                time = 64 * word + np.int64(trailing_zeros(bits))  # type: ignore[call-arg]
+                if time > last[row]:
+                    break
                 bits &= bits - np.uint64(1)
                 events, change = pooled[time, 0], pooled[time, 1]
                 pooled[time, 0] = pooled[time, 1] = 0
@@ -185,7 +193,7 @@ def _add_curve(
 ) -> float:
     """Carries a tree's `survival` through one leaf's hazards in (first, last], and returns what remains.
 
-    A mean of curves is the Kaplan-Meier curve of one unit of weight a tree, which has events as that tree's curve falls.
+    A mean of curves is the Kaplan-Meier curve of one unit of weight a tree, lost as that tree's curve falls.
     """
     for step in range(len(times)):
         if times[step] > last:
@@ -200,9 +208,9 @@ def _add_curve(
 
 @subroutine
 def _add(time: int, events: float, change: float, pooled: np.ndarray, touched: np.ndarray) -> None:
-    pooled[time, 0] += events
-    pooled[time, 1] += change
-    touched[np.uint32(time >> 6)] |= np.uint64(1) << np.uint64(time & 63)
+    pooled[time, 0], pooled[time, 1] = pooled[time, 0] + events, pooled[time, 1] + change
+    if len(touched):
+        touched[np.uint32(time >> 6)] |= np.uint64(1) << np.uint64(time & 63)
 
 
 @subroutine

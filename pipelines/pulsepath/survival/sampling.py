@@ -1,5 +1,7 @@
 """Random draws inside kernels. Each tree has a stream of its own, so the order in which trees grow does not matter."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from pulsepath.survival.kernels import kernel, subroutine
@@ -20,6 +22,21 @@ def draw_subjects(seed: int, n_subjects: int, share: float) -> tuple[np.ndarray,
     chosen, stream = np.empty(n_subjects, bool), np.array([seed], np.uint64)
     _select(stream, max(1, round(share * n_subjects)), chosen)
     return chosen, stream
+
+
+class Bags(NamedTuple):
+    """The subjects that each tree was grown on, drawn again from its seed."""
+
+    seeds: np.ndarray
+    bits: np.ndarray
+
+    @classmethod
+    def draw(cls, seeds: np.ndarray, n_subjects: int, share: float) -> "Bags":
+        return cls(seeds, np.array([np.packbits(draw_subjects(seed, n_subjects, share)[0]) for seed in seeds]))
+
+    def hold(self, subjects: np.ndarray, which: slice = slice(None)) -> np.ndarray:
+        """Whether each of `which` trees' bags holds each of `subjects`."""
+        return self.bits[which, subjects >> 3] & (128 >> (subjects & 7)).astype(np.uint8) != 0
 
 
 @kernel

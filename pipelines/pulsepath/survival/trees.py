@@ -50,17 +50,24 @@ class Trees(NamedTuple):
         """Where each tree's nodes, level sets and leaves begin."""
         return np.cumsum(self.sizes, axis=0, dtype=np.int64) - self.sizes
 
+    def find_leaves(self, codes: np.ndarray, which: slice = slice(None)) -> np.ndarray:
+        """Each row's leaf in each of `which` trees, numbered within the forest."""
+        starts = self.starts()[which]
+        found = np.empty((len(starts), len(codes)), np.uint32)
+        _find_leaves(codes, starts, self.nodes, self.level_sets, np.empty(len(codes), np.uint32), found)
+        return found
+
 
 @subroutine
 def goes_right(code: int, kind: int, cut: int, level_sets: np.ndarray) -> bool:
     if kind == BY_LEVEL:
         return (level_sets[cut, code >> 3] >> (code & 7)) & 1 == 1
     # With MISSING_RIGHT, code 0 wraps round to the largest number.
-    return np.uint32(code - kind) > np.uint32(cut - kind)
+    return bool(np.uint32(code - kind) > np.uint32(cut - kind))
 
 
 @kernel
-def find_leaves(
+def _find_leaves(
     codes: np.ndarray,
     starts: np.ndarray,
     all_nodes: np.ndarray,
@@ -68,10 +75,7 @@ def find_leaves(
     walking: np.ndarray,
     found: np.ndarray,
 ) -> None:
-    """Fills `found`, trees by rows, with leaf numbers within the forest.
-
-    All rows go down a level together, without branching, so the processor overlaps their memory loads.
-    """
+    """All rows go down a level together, without branching, so that the processor overlaps their loads."""
     for tree in range(len(starts)):
         nodes, level_sets = all_nodes[starts[tree, N_NODES] :], all_level_sets[starts[tree, N_LEVEL_SETS] :]
         position = found[tree]

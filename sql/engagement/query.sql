@@ -13,7 +13,7 @@ WITH standings AS (
     SELECT
         user_id,
         day,
-        last_login,
+        greatest(last_login, (SELECT min(day) FROM run_days)) AS range_day,
         days_since_login,
         gap_days,
         login_days,
@@ -39,8 +39,7 @@ components AS (
         {% endfor %}
     FROM ({{ with_gap_indicators("standings") }}) AS standing
     {% if own %}
-    JOIN own_ranges
-        ON standing.user_id = own_ranges.user_id AND greatest(last_login, (SELECT min(day) FROM run_days)) = own_ranges.day
+    JOIN own_ranges ON standing.user_id = own_ranges.user_id AND range_day = own_ranges.day
     {% endif %}
     {% if shared %}
     JOIN score_ranges ON standing.segment = score_ranges.segment AND standing.day = score_ranges.day

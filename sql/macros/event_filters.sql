@@ -18,6 +18,8 @@ coalesce(
 {# A property as a decimal, whose sum does not depend on the order of the rows. NULL if it is not a number. #}
 {% macro number(name) %}TRY_CAST({{ _property(name) }} AS DECIMAL(30, 9)){% endmacro %}
 
+{% macro not_a_number(name) %}({{ _property(name) }} <> '' AND {{ number(name) }} IS NULL){% endmacro %}
+
 {% macro _property(name) %}properties[{{ name }}]{% endmacro %}
 
 {% macro _one_of(text, patterns) %}

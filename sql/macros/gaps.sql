@@ -118,33 +118,36 @@ histories AS (
 ),
 
 -- A user's own reference only changes when they log in, so many days share one.
-own_references AS (
+own_references AS MATERIALIZED (
     SELECT
         user_id,
         earlier_logins,
-        list_sort([gap FOR gap IN gaps[:earlier_logins] IF gap <= {{ longest }}]) AS own_gaps,
+        [gap FOR gap IN gaps[:earlier_logins] IF gap <= {{ longest }}] AS own_gaps,
+        CASE WHEN len(own_gaps) >= {{ config.engagement.min_own_history }} THEN len(own_gaps) END AS n_gaps,
         -- Rounds up by the flag's own comparison, since in floats ceil(level * n) can be one too many.
-        CAST(floor({{ level }} * len(own_gaps)) AS INTEGER) AS covered,
-        own_gaps[covered + CAST(covered / len(own_gaps) < {{ level }} AS INTEGER)] AS endo_days
+        CAST(floor({{ level }} * n_gaps) AS INTEGER) AS covered,
+        list_sort(own_gaps)[covered + CAST(covered / n_gaps < {{ level }} AS INTEGER)] AS endo_days
     FROM (SELECT DISTINCT user_id, earlier_logins FROM placed)
     JOIN (SELECT user_id, [CAST(login & 65535 AS SMALLINT) FOR login IN packed] AS gaps FROM histories) USING (user_id)
-    WHERE len(own_gaps) >= {{ config.engagement.min_own_history }}
 ),
 
 indicators AS (
     SELECT
-        placed.* EXCLUDE (earlier_logins),
-        len([gap FOR gap IN own_gaps IF gap < current_gap_days]) / len(own_gaps) AS ecdf_endo,
+        own.*,
         CASE WHEN current_gap_days IS NOT NULL THEN ecdf_exo END AS ecdf_exo,
         CASE WHEN current_gap_days IS NOT NULL THEN ecdf_snp END AS ecdf_snp,
-        endo_days,
         exo_days,
         snp_days
-    FROM placed
-    LEFT JOIN own_references USING (user_id, earlier_logins)
+    FROM (
+        SELECT
+            placed.* EXCLUDE (earlier_logins),
+            len([gap FOR gap IN own_gaps IF gap < current_gap_days]) / n_gaps AS ecdf_endo,
+            endo_days
+        FROM placed JOIN own_references USING (user_id, earlier_logins)
+    ) AS own
     JOIN ({{ gap_references("placed", activity) }}) AS reference
-        ON placed.segment = reference.segment
-        AND placed.day = reference.day
+        ON own.segment = reference.segment
+        AND own.day = reference.day
         AND least(current_gap_days, {{ longest + 1 }}) = reference.gap_days
 )
 

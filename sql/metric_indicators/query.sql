@@ -15,11 +15,25 @@ a value at most its own. Those before the span are a histogram. Within it, a ran
 the greater ones.
 #}
 {% macro earlier_logins(owner) %}
-WITH before_span AS (
-    SELECT metric, owner, value, sum(count(*)) OVER (PARTITION BY metric, owner ORDER BY value) AS at_most
-    FROM (SELECT *, {{ owner | name }} AS owner FROM readings SEMI JOIN span USING ({{ owner | name }}))
+WITH histogram AS (
+    SELECT
+        metric,
+        {{ owner | name }} AS owner,
+        -- Only near a value in the span does an exact one matter; rounding the rest leaves far fewer to sort.
+        if(floor(value * 16) IN (SELECT floor(value * 16) FROM span), value, floor(value * 16) / 16) AS rounded,
+        count(*) AS logins
+    FROM readings {% if owner == "user_id" %} SEMI JOIN span USING (user_id) {% endif %}
     WHERE day < (SELECT min(day) FROM run_days)
-    GROUP BY metric, owner, value
+    GROUP BY ALL
+),
+
+before_span AS (
+    SELECT
+        metric,
+        owner,
+        rounded AS value,
+        sum(logins) OVER (PARTITION BY metric, owner ORDER BY rounded ROWS UNBOUNDED PRECEDING) AS at_most
+    FROM histogram
 )
 
 SELECT

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from pulsepath.errors import ConfigError
+from tests.lakes import Project
 from tests.metrics.brute_force import AMOUNTS, APP_METRICS, login_days, series
 from tests.sandbox import Sandbox
 from tests.sessions.histories import arriving_late, day, event, logins, random_events, table
@@ -79,6 +80,14 @@ def test_filters_treat_the_configs_text_as_text(tmp_path):
     assert lake.build("user_days", day=day(0)).rows('SELECT quoted, percent, "order", order_7d FROM user_days') == [
         (1, 1, 2, 2)
     ]
+
+
+def test_a_summed_value_that_is_no_number_is_warned_of(tmp_path):
+    project = Project.of_clicks(tmp_path).configure(bottom='properties = { points = "points" }' + APP_METRICS)
+    rows = [f"ann,2024-01-01 10:0{minute}:00,quiz,{points}" for minute, points in enumerate(["5", "12 s", ""])]
+    (tmp_path / "raw/clicks.csv").write_text("\n".join(["user_id,timestamp,screen,points", *rows, ""]))
+    assert project.run("--until", "metrics").rows("SELECT points FROM user_daily") == [(5,)]
+    assert project.rows("SELECT table_name, failing_rows FROM check_results WHERE NOT passed") == [("user_daily", 1)]
 
 
 def test_a_segment_comes_from_users_then_the_first_day_then_is_unknown(tmp_path):

@@ -23,7 +23,7 @@ FROM (SELECT DISTINCT screen FROM events WHERE day >= {{ since }} AND screen IS 
 """
 
 _EVENTS_IN_ORDER = """
-SELECT stream, epoch_us(ts), CAST(events.day - DATE '1970-01-01' AS INTEGER), coalesce(code, -1)
+SELECT stream, epoch_us(ts) AS time, CAST(events.day - DATE '1970-01-01' AS INTEGER), coalesce(code, -1)
 FROM events
 ANTI JOIN (FROM sessions WHERE last_day >= {{ since }}) AS kept
     ON events.user_id = kept.user_id
@@ -33,11 +33,11 @@ JOIN streams
     ON events.user_id = streams.user_id AND events.source_session_id IS NOT DISTINCT FROM streams.source_session_id
 LEFT JOIN screen_names USING (screen)
 WHERE events.day >= {{ since }}
-ORDER BY stream, ts, tiebreak
+ORDER BY stream, time, tiebreak
 """
 
 _WITH_IDS = """
-SELECT md5(concat(epoch_us(started_at), ':', length(user_id), ':', user_id, source_session_id)) AS session_id, *
+SELECT md5_number(concat(epoch_us(started_at), ':', length(user_id), ':', user_id, source_session_id)) AS session_id, *
 FROM cut_sessions
 """
 

@@ -31,13 +31,13 @@ def segment_rows(segment_of=lambda user: "unknown", n_users=40):
     return [{"user_id": f"user-{u}", "segment": segment_of(u), "first_day": FIRST_DAY} for u in range(n_users)]
 
 
-def lake_of(folder, sessions, config="", segments=None, through=None, checks=False):
+def lake_of(folder, sessions, config="", segments=None, through=None, checks=False, tables=TABLES):
     lake = (
         Sandbox(folder, config, checks=checks)
         .put("sessions", sessions)
         .put("user_segments", segments or segment_rows())
     )
-    return lake.build(*TABLES, day=through or max(row["day"] for row in sessions))
+    return lake.build(*tables, day=through or max(row["day"] for row in sessions))
 
 
 def lake_of_events(folder, events, through, config="", checks=False):

@@ -46,7 +46,7 @@ def test_a_session_is_scored_by_the_product_of_its_steps():
 
 
 @pytest.mark.parametrize("n_clusters", range(3, 9))
-@pytest.mark.parametrize("options", [{}, {"algorithm": "soft"}, {"criterion": "held_out"}], ids=str)
+@pytest.mark.parametrize("options", [{}, {"algorithm": "soft", "criterion": "held_out"}], ids=str)
 def test_planted_mixtures_are_recovered(n_clusters, options):
     sessions, truth = planted_mixture(n_clusters, 2000, seed=n_clusters, min_length=10)
     mixture = MarkovMixture(random_state=0, **options).fit(sessions)

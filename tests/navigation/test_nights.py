@@ -1,13 +1,18 @@
 """From night to night, on a history several times the size of the sample."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
 from pulsepath.lake.manifest import latest
-from tests.navigation.lakes import TABLES, day, lake_of, segment_rows, session_rows
+from tests.navigation import lakes
+from tests.navigation.lakes import day, segment_rows, session_rows
 from tests.navigation.planted import planted_mixture
 
+TABLES = ("screens", "transition_changes")
+lake_of = partial(lakes.lake_of, tables=TABLES)
 CONFIG = "[navigation.clusters]\nsample_size = 800"
 PATHS, TRUTH = planted_mixture(3, 4000, seed=3, min_length=10)
 DAYS = np.arange(4000) // 20

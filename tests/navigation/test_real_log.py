@@ -46,7 +46,8 @@ def test_the_authors_sessions_read_with_their_ids(tmp_path, shared):
     duckdb.execute(f"""
         COPY (
             SELECT session_id, session_id AS user_id, "from" AS screen,
-                lag(timestamp, 1, timestamp - INTERVAL 1 SECOND) OVER (PARTITION BY session_id ORDER BY line) AS timestamp
+                lag(timestamp, 1, timestamp - INTERVAL 1 SECOND) OVER (PARTITION BY session_id ORDER BY line)
+                    AS timestamp
             FROM (SELECT *, row_number() OVER () AS line FROM '{shared}/data/start2cycle/start2cycle.csv')
         ) TO '{tmp_path}/views.csv'""")
     source = """

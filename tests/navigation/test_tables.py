@@ -24,7 +24,7 @@ PATHS = [["a", "a", "b"], ["a"], ["b", "a"], []]
 @pytest.fixture(scope="module")
 def lake(tmp_path_factory):
     segments = segment_rows(lambda user: "north" if user < 2 else "south")
-    return lake_of(tmp_path_factory.mktemp("lake"), session_rows(PATHS), segments=segments, checks=True)
+    return lake_of(tmp_path_factory.mktemp("lake"), session_rows(PATHS), segments=segments, tables=["screens"])
 
 
 def test_each_segment_has_its_chain(lake):
@@ -70,7 +70,9 @@ def test_real_screens_never_merge_with_the_special_ones(tmp_path):
 
 
 def test_thousands_of_screens_are_pooled_and_the_run_says_so(tmp_path):
-    lake = lake_of(tmp_path, session_rows([["home", f"item/{i}", f"item/{i}/photo"] for i in range(5000)]))
+    lake = lake_of(
+        tmp_path, session_rows([["home", f"item/{i}", f"item/{i}/photo"] for i in range(5000)]), tables=["screens"]
+    )
     assert lake.rows("SELECT count(*), sum(views) FROM screens") == [(201, 15_000)]
     assert any("pooled as (other): 65.3% of views" in note for note in lake.notes)
 
@@ -93,7 +95,7 @@ def test_a_window_limits_the_chains_but_every_session_has_a_cluster(tmp_path, to
 
 
 def test_a_log_with_no_screens_is_skipped_with_a_note(tmp_path):
-    lake = lake_of(tmp_path, session_rows([[], []]), checks=True)
+    lake = lake_of(tmp_path, session_rows([[], []]))
     assert steps(lake) == {}
     assert lake.notes == ["no event has a screen, so there are no chains or types of session"]
 
@@ -106,7 +108,7 @@ def test_a_broken_release_tops_the_changes(tmp_path):
         [*p, "pay"] if p[1] == "cart" and d < 14 and i % 2 else p
         for i, (p, d) in enumerate(zip(paths, days, strict=True))
     ]
-    lake = lake_of(tmp_path, session_rows(paths, days), checks=True)
+    lake = lake_of(tmp_path, session_rows(paths, days), checks=True, tables=["transition_changes"])
 
     columns = "to_screen, from_screen, period_start, previous_n, n, z"
     exits, pays = lake.rows(f"SELECT {columns} FROM transition_changes WHERE is_significant ORDER BY to_screen")

@@ -24,32 +24,32 @@ class ClusterSettings(Section):
     algorithm: Literal["hard", "soft"] = "hard"
     """`hard` gives a session wholly to the chain under which it is most likely; `soft` shares it among the chains."""
 
-    n_init: int = Field(3, ge=1, le=100)
+    n_init: int = Field(default=3, ge=1, le=100)
     """Random starts for each attempt to split a type in two, beside one start by the screens viewed."""
 
-    smoothing: float = Field(1.0, gt=0)
+    smoothing: float = Field(default=1.0, gt=0)
     """Pseudo-visits added to each screen of each type's chain, spread as in the chain of all sessions."""
 
-    sample_size: int = Field(20_000, ge=100, le=1_000_000)
+    sample_size: int = Field(default=20_000, ge=100, le=1_000_000)
     """The most sessions that the search for types looks at. Every session is classified."""
 
 
 class NavigationSettings(Section):
     """Chains of screens, and types of session."""
 
-    window_days: int | None = Field(None, ge=1, le=36_500)
+    window_days: int | None = Field(default=None, ge=1, le=36_500)
     """Chains, types and profiles describe the sessions begun in this many days up to the run's. Unset: all history."""
 
     collapse_repeats: bool = False
     """Count consecutive views of one screen as one."""
 
-    max_screens: int = Field(200, ge=1, le=1000)
+    max_screens: int = Field(default=200, ge=1, le=1000)
     """The most viewed screens keep their names, up to this many. The rest are pooled as `(other)`."""
 
-    change_days: int = Field(7, ge=1, le=366)
+    change_days: int = Field(default=7, ge=1, le=366)
     """`transition_changes` compares this many latest days with as many before them."""
 
-    search_growth: float = Field(0.25, ge=0)
+    search_growth: float = Field(default=0.25, ge=0)
     """Search for types afresh, and reclassify all sessions, once the sessions since the last search come to this
     share of those that it covered. Other nights start from last night's types."""
 

@@ -14,7 +14,6 @@ from pulsepath.navigation.model import Model, update_model
 
 _SESSIONS_AT_ONCE = 200_000
 
-COUNT_STEPS = '{% include "navigation_counts/count.sql" %}'
 _FIRST_DAY_OF_MOVED_USERS = """
 SELECT min(now.first_day) FROM user_segments AS now JOIN published.navigation_users AS counted USING (user_id)
 WHERE now.segment <> counted.segment
@@ -60,4 +59,4 @@ def _classify_shard(run: Run, model: Model, since: date, daily_from: date) -> No
         CREATE TABLE classified AS
         SELECT session_id, user_id, day, screens, screen_seconds, cluster_id FROM redone POSITIONAL JOIN labels""")
     run.write("session_clusters", "FROM classified")
-    run.write("navigation_counts", run.render(COUNT_STEPS, daily_from=daily_from))
+    run.write("navigation_counts", run.render('{% include "navigation_counts/count.sql" %}', daily_from=daily_from))

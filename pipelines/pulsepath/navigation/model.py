@@ -48,9 +48,15 @@ def update_model(run: Run) -> tuple[Model, date]:
     [(n_sessions, last_day)] = run.db.execute("SELECT count(*), max(day) FROM sessions").fetchall()
     # The window ends at the last session, so a silent feed leaves something to fit.
     first = last_day - timedelta(days=settings.window_days - 1) if settings.window_days else BEGINNING
+    [(covered,)] = run.db.execute("SELECT count(*) FROM sessions WHERE day >= ?", [first]).fetchall()
     last = _load(run)
-    if last is None or n_sessions >= last.next_search_at or not (sample := _sample(run, first, last.sample_rate)):
-        model, sample = _search(run, first, n_sessions, last.next_id if last else 1)
+    if (
+        last is None
+        or n_sessions >= last.next_search_at
+        # The window, or the lake, has lost most of the sessions that the rate was set for.
+        or len(sample := _sample(run, first, last.sample_rate)) < min(covered, settings.clusters.sample_size) / 2
+    ):
+        model, sample = _search(run, first, n_sessions, covered, last.next_id if last else 1)
         since = BEGINNING
     else:
         model = _refit(run, last, as_lists(sample["screens"]))
@@ -67,9 +73,8 @@ def _sample(run: Run, first: date, rate: float, since: date | None = None) -> pa
     ).to_arrow_table()
 
 
-def _search(run: Run, first: date, n_sessions: int, next_id: int) -> tuple[Model, pa.Table]:
+def _search(run: Run, first: date, n_sessions: int, covered: int, next_id: int) -> tuple[Model, pa.Table]:
     settings = run.config.navigation
-    [(covered,)] = run.db.execute("SELECT count(*) FROM sessions WHERE day >= ?", [first]).fetchall()
     rate = settings.clusters.sample_size / covered
     sample = _sample(run, first, rate, BEGINNING)
     mixture, _ = fit_mixture(as_lists(sample["screens"]), np.ones(len(sample)), settings, run.config.seed)

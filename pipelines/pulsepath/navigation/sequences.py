@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +14,7 @@ from scipy.sparse import csr_array
 START, OTHER, EXIT = "(start)", "(other)", "(exit)"
 _LOOKS_SPECIAL = re.compile(r"\\*\((start|other|exit)\)")
 
-Sessions = Iterable[Iterable[Any]] | pa.Array | pa.ChunkedArray
+Sessions: TypeAlias = Iterable[Iterable[Any]] | pa.Array | pa.ChunkedArray
 
 
 def state_names(screens: pa.Array) -> list[Any]:

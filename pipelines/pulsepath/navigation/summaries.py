@@ -13,6 +13,13 @@ from pulsepath.navigation import chain
 from pulsepath.navigation.orders import compare_orders
 from pulsepath.navigation.sequences import EXIT, OTHER, START
 
+# Bounded in steps, since sessions may be very long.
+_SESSIONS_TO_COMPARE_ON = """
+SELECT screens, fold FROM navigation_sample
+QUALIFY sum(len(screens)) OVER (ORDER BY draw) - len(screens) < 300000
+ORDER BY draw
+"""
+
 
 def build_screens(run: Run) -> None:
     steps = run.db.execute("SELECT segment, from_screen, to_screen, n FROM transitions ORDER BY ALL").fetchall()
@@ -47,7 +54,7 @@ def _matrix(steps: Iterable[tuple[str, str, int]], states: list[str]) -> np.ndar
 
 def build_chain_orders(run: Run) -> None:
     settings = run.config.navigation
-    sample = run.db.sql("SELECT screens, fold FROM navigation_sample ORDER BY ALL").to_arrow_table()
+    sample = run.db.sql(_SESSIONS_TO_COMPARE_ON).to_arrow_table()
     if len(sample["fold"].unique()) > 1:
         scores = compare_orders(
             sample["screens"],

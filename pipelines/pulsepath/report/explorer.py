@@ -8,9 +8,9 @@ import numpy as np
 from pulsepath.navigation.sequences import EXIT, OTHER, START
 from pulsepath.report.blocks import Reader, Widget
 from pulsepath.report.layout import lay_out
+from pulsepath.report.segments import segment_name, shown_segments
 
 MOST_SCREENS = 120
-MOST_SEGMENTS = 20
 ROWS_PER_TYPE = 30
 CELLS_PER_ROW = 24
 TYPICAL_PATHS = 3
@@ -33,13 +33,8 @@ def explorer(lake: Reader) -> Widget:
             steps[index[source], index[target]] += n
         return {"group": group, "name": name, "steps": sorted((*step, n) for step, n in steps.items())}
 
-    segments = lake.rows(f"""
-        SELECT segment FROM transitions GROUP BY segment
-        ORDER BY segment <> 'all', sum(n) DESC, segment LIMIT {MOST_SEGMENTS + 1}""")
-    chains = [
-        chain("By segment", "Everyone" if segment == "all" else segment, "transitions WHERE segment", segment)
-        for (segment,) in segments
-    ]
+    chains = [chain("By segment", segment_name(s), "transitions WHERE segment", s) for s in shown_segments(lake)]
+    chains = [found for found in chains if found["steps"]]  # a segment may have no session in the window
     types = []
     clusters = "SELECT cluster_id, label, share, mean_screens FROM clusters ORDER BY share DESC, cluster_id"
     for cluster_id, label, share, mean_screens in lake.rows(clusters):

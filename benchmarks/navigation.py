@@ -1,0 +1,118 @@
+"""Navigation on ten million synthetic events: against retentioneering, against one pass, and from night to night."""
+
+import argparse
+import tempfile
+import time
+from datetime import timedelta
+from pathlib import Path
+
+import pulsepath
+from benchmarks.harness import LAST_DAY, measure, measure_cli, measure_python, one_pass, synthetic_app
+from pulsepath.build.draft import Request
+from pulsepath.build.night import Night
+from pulsepath.build.units import open_run
+from pulsepath.config import load_config
+from pulsepath.lake.manifest import BEGINNING
+from pulsepath.lake.store import open_store
+
+_HERE = "from benchmarks.navigation import *; "
+_CONFIG = """
+[[sources]]
+kind = "events"
+path = "{raw}/clicks/*.csv"
+columns = {{ user_id = "userId" }}
+
+[[sources]]
+kind = "users"
+path = "{raw}/users.csv"
+columns = {{ segment = "country" }}
+"""
+_PEER = """
+import os, sys
+os.environ["RETENTIONEERING_NO_TRACK"] = "1"
+import duckdb, retentioneering
+events = duckdb.execute(
+    "SELECT user_id, screen AS event, ts AS timestamp FROM read_parquet(?) WHERE screen IS NOT NULL", [sys.argv[1]]
+).df()
+sessions = retentioneering.Eventstream(events).split_sessions(timeout="30m")
+print(f"{sessions.transition_graph_data('count', path_col='session_id').to_numpy().sum():,.0f} steps")
+"""
+
+
+def sessions_and_transitions(config_file: str) -> None:
+    """The peer's job, by the product's own code: sessions written to Parquet, then counted. No clusters or checks."""
+    from pulsepath.sessions.build import build
+
+    config = load_config(Path(config_file))
+    draft = Night(config, open_store(config.lake_location), Request(LAST_DAY), "benchmark").draft
+    with open_run(draft, draft.catalog.unit_of("sessions")) as run:
+        run.delete_from("sessions", BEGINNING)
+        build(run)
+        run.db.execute("""
+            CREATE VIEW classified AS SELECT *, 1 AS cluster_id FROM sessions;
+            CREATE VIEW user_segments AS SELECT DISTINCT user_id, 'all' AS segment FROM sessions""")
+        counts = run.render('{% include "navigation_counts/count.sql" %}', daily_from=LAST_DAY)
+        steps = run.db.execute(f"SELECT from_screen, to_screen, sum(n) FROM ({counts}) GROUP BY ALL").fetchall()
+    print(f"{sum(n for _, _, n in steps):,} steps")
+
+
+def clustering() -> None:
+    from sklearn.metrics import adjusted_rand_score
+
+    from pulsepath.navigation import MarkovMixture
+    from tests.navigation.planted import planted_mixture
+
+    sessions, truth = planted_mixture(8, 2_000_000, seed=0, n_screens=30, min_length=3, mean_extra=2)
+    MarkovMixture(2).fit(sessions[:100])  # compiled once per installation
+    started, cpu_started = time.perf_counter(), time.process_time()
+    labels = MarkovMixture(8, random_state=0).fit_predict(sessions)
+    seconds, cpu_seconds = time.perf_counter() - started, time.process_time() - cpu_started
+    views = len(sessions.flatten())
+    print(
+        f"{seconds:.2f} s ({cpu_seconds:.1f} s of CPU), {views:,} views, ARI {adjusted_rand_score(truth, labels):.3f}"
+    )
+
+
+def _step_seconds(folder: Path) -> str:
+    with pulsepath.connect(folder / "lake") as db:
+        steps = db.execute("""
+            SELECT step, seconds, check_seconds FROM runs
+            WHERE version = (SELECT max(version) FROM runs) AND step IN ('sessions', 'navigation')""").fetchall()
+    return "; ".join(f"{step} {seconds:.2f} s, {checks:.2f} s of it checks" for step, seconds, checks in steps)
+
+
+def _against_one_pass(raw: Path) -> None:
+    print(f"{'one pass':<28}{one_pass(raw / 'clicks' / '*.csv', user='userId')}")
+    print(f"{'2M sessions, K = 8':<28}{measure_python(_HERE + 'clustering()').output.strip()}")
+
+
+def _against_peer(config: Path, peer_python: str | None) -> None:
+    ours = measure_python(_HERE + f"sessions_and_transitions({str(config)!r})")
+    print(f"{'sessions and transitions':<28}{ours}, {ours.output.strip()}", flush=True)
+    if peer_python:
+        peer = measure([peer_python, "-c", _PEER, config.parent / "lake/tables/events/*.parquet"])
+        print(f"{'retentioneering':<28}{peer}, {peer.output.splitlines()[-1]}")
+        print(
+            f"{'':<28}{peer.seconds / ours.seconds:.1f} times the time, {peer.cpu_seconds / ours.cpu_seconds:.1f} the CPU,"
+            f" {peer.peak_mb / ours.peak_mb:.1f} the memory"
+        )
+
+
+def main(folder: Path, peer_python: str | None) -> None:
+    raw = synthetic_app().parent / "raw"
+    _against_one_pass(raw)
+    config = folder / "pulsepath.toml"
+    config.write_text(_CONFIG.format(raw=raw))
+    eve = LAST_DAY - timedelta(days=1)
+    measure_cli(config, "run", "--date", eve, "--until", "ingest")
+    _against_peer(config, peer_python)
+    for name, day in (("first build", eve), ("next night", LAST_DAY)):
+        cost = measure_cli(config, "run", "--date", day, "--until", "navigation")
+        print(f"{name:<28}{_step_seconds(folder)}; whole command {cost}", flush=True)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--peer-python", help="an interpreter that has retentioneering; it needs about 8 GB")
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch), parser.parse_args().peer_python)

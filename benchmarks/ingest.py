@@ -27,7 +27,7 @@ path = "exports/*/export.xml"
 user_id_pattern = "exports/{user_id}/"
 """
 _APPLE_RECORD = """ <Record type="HKQuantityTypeIdentifierHeartRate" sourceName="Watch" sourceVersion="10.1" \
-device="&lt;&lt;HKDevice: 0x283a1c2d0&gt;, name:Apple Watch, manufacturer:Apple Inc., model:Watch, hardware:Watch6,1&gt;" \
+device="&lt;&lt;HKDevice: 0x283a1c2d0&gt;, name:Apple Watch, manufacturer:Apple Inc., hardware:Watch6,1&gt;" \
 unit="count/min" creationDate="{time} +0100" startDate="{time} +0100" endDate="{time} +0100" value="{bpm}">
   <MetadataEntry key="HKMetadataKeyHeartRateMotionContext" value="0"/>
  </Record>
@@ -49,9 +49,8 @@ def events(folder: Path) -> None:
         if name == "the next day":
             _write_last_day(folder / "clicks" / "extra.csv")
         cost = _ingest(config, "--date", day)
-        print(
-            f"{name:<22}{cost}: {cost.seconds / unit.seconds:.2f} passes ({cost.cpu_seconds / unit.cpu_seconds:.2f} in CPU)"
-        )
+        passes, cpu_passes = cost.seconds / unit.seconds, cost.cpu_seconds / unit.cpu_seconds
+        print(f"{name:<22}{cost}: {passes:.2f} passes ({cpu_passes:.2f} in CPU)")
     print(f"{_count(folder, 'events'):,} events")
 
 

@@ -1,12 +1,12 @@
 {# What the tables of the ingest step share. Import it `with context`. #}
 
 {# For each table: its kind of source, what makes two of a user's rows the same, and which of those is kept. #}
-{% set EARLIEST = 'ts, file_id, member, line' %}
-{% set LATEST_WORD = '(as_of, file_id, member, line) DESC' %}
+{% set EARLIEST = 'ts, file_id, part, line' %}
+{% set LATEST_WORD = '(as_of, file_id, part, line) DESC' %}
 {% set TABLES = {
     'events': {
         'kind': 'events', 'timed': true, 'same': 'tiebreak',
-        'best': 'ts, screen, event, segment, source_session_id, properties::VARCHAR, file_id, member, line',
+        'best': 'ts, screen, event, segment, source_session_id, properties::VARCHAR, line, file_id, part',
     },
     'heart_rate': {'kind': 'heart_rate', 'timed': true, 'same': 'tiebreak', 'best': EARLIEST},
     'self_efficacy': {'kind': 'self_efficacy', 'timed': true, 'same': 'tiebreak', 'best': EARLIEST},
@@ -39,7 +39,7 @@
 {# Each user's latest row in each source. Across sources the latest value wins, and any flag does. #}
 {% macro known_users() %}
 WITH latest AS (
-    SELECT landed_users.*, (as_of, file_id, member, line) AS recency
+    SELECT landed_users.*, (as_of, file_id, part, line) AS recency
     FROM landed_users JOIN source_files USING (file_id)
     QUALIFY row_number() OVER (PARTITION BY user_id, source ORDER BY recency DESC) = 1
 )
@@ -94,7 +94,7 @@ WHERE has_id AND day < {{ first }} - 1
 
 {# Where each repeat of another row is. #}
 {% macro duplicates(table, first) %}
-SELECT file_id, member, line
+SELECT file_id, part, line
 FROM {{ placed_rows(table, first) }}
 {% if TABLES[table].timed %}
 -- Few rows repeat, and finding their hashes first spares sorting the rest.
@@ -103,7 +103,7 @@ WHERE tiebreak IN (SELECT tiebreak FROM {{ landed(table) }} WHERE day >= {{ firs
 QUALIFY row_number() OVER (PARTITION BY user_id, {{ TABLES[table].same | safe }} ORDER BY {{ TABLES[table].best | safe }}) > 1
 {% if table == 'events' and first.year > 1900 %}
 UNION
-SELECT file_id, member, line
+SELECT file_id, part, line
 FROM {{ landed(table) }} SEMI JOIN ({{ ids_used_before(first) }}) USING (user_id, tiebreak)
 WHERE day >= {{ first }} - 1
 {% endif %}
@@ -113,7 +113,7 @@ WHERE day >= {{ first }} - 1
 
 {% macro kept(table) %}
 FROM {{ placed_rows(table, since) }}
-ANTI JOIN ({{ duplicates(table, since) }}) USING (file_id, member, line)
+ANTI JOIN ({{ duplicates(table, since) }}) USING (file_id, part, line)
 WHERE {{ is_due(table) }}
 {% endmacro %}
 

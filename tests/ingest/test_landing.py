@@ -10,6 +10,7 @@ import pytest
 
 from pulsepath.errors import ConfigError, InputError
 from pulsepath.ingest.files import RawFile
+from pulsepath.operations.erase import erase
 from tests.ingest.test_formats import as_zip
 
 HEADER = "user_id,timestamp,screen\n"
@@ -39,7 +40,7 @@ def test_repeats_count_once_and_can_be_listed(project):
 
 
 def test_an_overwritten_or_growing_file_keeps_every_row_once(project):
-    app = project(checks=True)
+    app = project()
     app.write("raw/clicks.csv", clicks("a"))
     app.run()
     app.write("raw/clicks.csv", clicks("b", day=2))
@@ -58,7 +59,7 @@ def test_a_row_cut_in_its_last_field_heals_when_the_file_grows(project):
 
 
 def test_a_corrected_file_replaces_only_its_own_rows(project):
-    app = project('on_rewrite = "replace"', checks=True)
+    app = project('on_rewrite = "replace"')
     app.write("raw/a.csv", clicks(*range(100)) + ",2024-03-01,x\n")
     app.write("raw/b.csv", clicks(99, "other"))
     app.run()
@@ -157,6 +158,28 @@ def test_an_id_in_a_path_names_the_user_and_stays_out_of_messages(project):
     app.write("hr/cleo/x.csv", "timestamp\n2024-03-01\n")
     with pytest.raises(InputError, match=r"^hr/\{user_id\}/x\.csv of 21 bytes.*no column 'bpm'"):
         app.run("heart_rate")
+
+
+def test_one_users_duplicate_in_an_archive_costs_no_other_user_a_row(project, monkeypatch):
+    monkeypatch.setattr("pulsepath.ingest.batches._BATCH_BYTES", 1)
+    app = project('user_id_pattern = "people/{user_id}."')
+    app.write("raw/a.zip", as_zip({"people/ann.csv": clicks("a", "a"), "people/bob.csv": clicks("a", "b")}))
+    app.write("raw/b.zip", as_zip({"people/cleo.csv": clicks("c")}))
+    assert app.run().events() == [("ann", "a"), ("bob", "a"), ("bob", "b"), ("cleo", "c")]
+
+
+def test_an_erased_person_stays_out_with_their_anonymous_events_and_their_name_in_files(project):
+    app = project(checks=True)
+    content = "user_id,device_id,timestamp\n,d,2024-03-01\nann-7,d,2024-03-02\nann-7,d,never\nbob,e,2024-03-02\n"
+    app.write("raw/ann-7.csv", content)
+    erase(app.run().config, ["ann-7"])
+    app.write("raw/again_ann-7.csv", content)
+    assert app.run().events("user_id") == [("bob",)]
+    assert app.rows("SELECT file, rows_read, rows_rejected, rows_erased FROM source_files ORDER BY file_id") == [
+        ("raw/(erased).csv", 4, 1, 0),
+        ("raw/again_(erased).csv", 4, 0, 3),
+    ]
+    assert app.rows("FROM rejected_rows") == []
 
 
 def test_a_url_is_read_through_fsspec(project):

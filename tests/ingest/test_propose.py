@@ -11,7 +11,7 @@ FILES = {
     "clicks-2024-03-01.csv": "Export\n\nUser ID;Created At;Page Name\nann;13.03.2024 10:00;home\n",
     "clicks-2024-03-02.csv": "User ID;Created At;Page Name\nann;14.03.2024 10:00;plan\n",
     "people.csv": "id,created_at,country,dob,is_staff\nann,2020-01-01,BE,1980-05-06,no\n",
-    "pulse.jsonl": json.dumps({"user": {"id": 1, "uid": "ann"}, "time": 1710324000, "heartRate": 71}) + "\n",
+    "pulse.jsonl": json.dumps({"user": {"id": "ann"}, "time": 1710324000, "heartRate": 71}) + "\n",
     "vendor.jsonl": json.dumps({"anonymousId": "d", "messageId": "1", "timestamp": "2024-03-13", "type": "page"})
     + "\n",
 }

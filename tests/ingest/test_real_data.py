@@ -49,6 +49,14 @@ def test_a_real_log_gives_its_distinct_rows(shared, tmp_path, name):
     ]
 
 
+def test_a_sources_own_sessions_keep_their_order(shared, tmp_path):
+    """The navigation paper reports 824 sessions, 634 of which start at the coach."""
+    path = shared / "data/start2cycle/start2cycle.csv"
+    columns = '{ user_id = "session_id", session_id = "session_id", screen = "from" }'
+    app = Project(tmp_path, f'[[sources]]\nkind = "events"\npath = "{path}"\ncolumns = {columns}', checks=False)
+    assert app.run("sessions").rows("SELECT count(*), countif(screens[1] = 'coach') FROM sessions") == [(824, 634)]
+
+
 def test_real_daily_summaries(shared, read):
     lifesnaps = {"user_id": "id", "day": "date"}
     lifesnaps |= {"moderate_minutes": "moderately_active_minutes", "vigorous_minutes": "very_active_minutes"}

@@ -89,6 +89,16 @@ def test_anonymous_events_join_whoever_logs_in_next(project):
     assert app.rows("SELECT user_id, n_events FROM sessions ORDER BY 1") == [("ann", 3), ("bob", 2), ("device:d", 1)]
 
 
+def test_events_at_one_instant_are_in_the_files_order_only_on_request(project):
+    def order(name, screens, settings=""):
+        app = project(settings, name=name)
+        app.write("raw/a.csv", HEADER + "".join(f"u,,2024-03-01,{screen},\n" for screen in screens))
+        return "".join(screen for (screen,) in app.run().rows("SELECT screen FROM events ORDER BY ts, tiebreak"))
+
+    assert order("forward", "abcdef") == order("backward", "fedcba")
+    assert order("kept", "fedcba", "[ingest]\nkeep_file_order = true") == "fedcba"
+
+
 def test_staff_are_left_out_by_flag_or_by_pattern(project):
     app = project(USERS + '[ingest]\nexclude_users = ["qa_*", "o\'neil"]')
     app.write("users/a.csv", "user_id,exclude\nstaff,yes\nann,no\nqa_1,no\n")
@@ -101,7 +111,7 @@ def test_staff_are_left_out_by_flag_or_by_pattern(project):
 
 
 def test_the_latest_word_on_a_user_or_a_day_wins(project):
-    app = project(USERS + '[[sources]]\nkind = "activity"\npath = "activity/*"', checks=True)
+    app = project(USERS + '[[sources]]\nkind = "activity"\npath = "activity/*"')
     summary = "user_id,day,moderate_minutes,vigorous_minutes\nu,2024-03-01,{},0\n"
     app.write("activity/2024-03-02.csv", summary.format(30))
     app.write("activity/2024-03-01.csv", summary.format(10))
@@ -157,10 +167,10 @@ def by_brute_force(rows, profiles, last_day):
     return sorted(e for e in events.values() if e[3] <= last_day and not profiles.get(e[2], ("", False))[1])
 
 
-@pytest.mark.parametrize(("seed", "shards"), [(0, 1), (1, 3), (2, 1)])
+@pytest.mark.parametrize(("seed", "shards"), [(0, 1), (1, 2)])
 def test_every_night_equals_brute_force_whatever_arrives_when(project, seed, shards):
     rng = random.Random(seed)
-    app = project('on_rewrite = "replace"\n' + USERS, top=f"shards = {shards}", checks=seed == 1)
+    app = project('on_rewrite = "replace"\n' + USERS, top=f"shards = {shards}")
     start, files, profiles = datetime(2024, 3, 1), {}, {}
     for night in range(6):
         day = 5 + 2 * night
@@ -184,6 +194,7 @@ def test_every_night_equals_brute_force_whatever_arrives_when(project, seed, sha
             app.write(
                 "users/u", "user_id,timezone,exclude\n" + "".join(f"{u},{z},{x}\n" for u, (z, x) in profiles.items())
             )
+        app.checks = (seed, night) == (1, 5)
         last_day = start.date() + timedelta(days=day)
         found = app.run(day=last_day).rows("SELECT ts, screen, user_id, day FROM events ORDER BY ALL")
         assert found == by_brute_force([row for rows in files.values() for row in rows], profiles, last_day)

@@ -143,8 +143,7 @@ class Source(Section):
         found = self._search(path)
         return found[1] if found else None
 
-    def masked(self, path: str) -> str:
-        """The path without the user's id, for messages and for tables that outlive an erasure."""
+    def without_user(self, path: str) -> str:
         found = self._search(path)
         if not found:
             return path
@@ -176,26 +175,30 @@ class IngestSettings(Section):
     missing_ids: tuple[str, ...] = ("undefined", "null", "(not set)", "(null)", "none", "\\N", "[object Object]")
     """Texts that mean "no value" in an id, a screen or another label, in any letter case."""
 
+    keep_file_order: bool = False
+    """Whether a user's events at the same instant are in the order of their lines. That suits logs timed to the second,
+    but not exports, whose order varies. Events with the source's own `session_id` always are."""
+
     earliest_day: date = date(1990, 1, 1)
     """Rows dated before this come from an unset clock, and are rejected."""
 
-    max_hours_ahead: float = Field(24, ge=0)
+    max_hours_ahead: float = Field(default=24, ge=0)
     """An event dated more than this after its `received_at` is rejected."""
 
-    max_unreadable_share: float = Field(0.2, ge=0, le=1)
+    max_unreadable_share: float = Field(default=0.2, ge=0, le=1)
     """The run fails if more of a sizeable file's rows than this are unreadable. Rows with no user do not count."""
 
-    sizeable_file_rows: int = Field(50, ge=1)
+    sizeable_file_rows: int = Field(default=50, ge=1)
     """The number of rows from which a file is sizeable."""
 
-    settle_seconds: float = Field(0, ge=0)
+    settle_seconds: float = Field(default=0, ge=0)
     """Files changed more recently than this wait for the next run. For writers that pause between whole rows."""
 
-    max_line_bytes: int = Field(1 << 20, ge=1024, le=1 << 28)
+    max_line_bytes: int = Field(default=1 << 20, ge=1024, le=1 << 28)
     """The longest line, or JSON record, that is read."""
 
-    max_nesting: int = Field(32, ge=1, le=200)
+    max_nesting: int = Field(default=32, ge=1, le=200)
     """The deepest JSON nesting that is read."""
 
-    max_expansion: int = Field(200, ge=1)
+    max_expansion: int = Field(default=200, ge=1)
     """A compressed file is refused once it has grown past 16 MiB and to this many times its size."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import date
 
 from pulsepath.config.sources import OWN_WALL_CLOCK, REQUIRED_COLUMNS
-from pulsepath.ingest.extraction import text_of
+from pulsepath.ingest.extraction import Layout, extraction, text_of
 from pulsepath.ingest.mapping import PROPERTY, Reading
 from pulsepath.sqltext import literal
 
@@ -43,8 +43,8 @@ class _Conversion:
 
     def text(self, column: str) -> str:
         text = text_of(column, self.reading)
-        missing = [word.lower() for word in self.reading.limits.missing_ids]
-        return f"CASE WHEN list_contains({literal(missing)}::VARCHAR[], lower({text})) THEN NULL ELSE {text} END"
+        missing = literal([word.lower() for word in self.reading.limits.missing_ids])
+        return f"CASE WHEN list_position({missing}::VARCHAR[], lower({text})) > 0 THEN NULL ELSE {text} END"
 
     def add_label(self, column: str) -> None:
         self.values[column] = f"nfc_normalize({self.text(column)})"
@@ -115,8 +115,8 @@ class _Conversion:
             THEN timezone({literal(zone)}, {clock}::TIMESTAMPTZ)::DATE ELSE {clock}::DATE END"""
 
 
-def conversion(reading: Reading, texts: str, day_first: bool) -> str:
-    """A query over `extraction`'s rows for the kind's landed columns, `reason`, `clue` and `present`.
+def conversion(reading: Reading, layout: Layout, relation: str, day_first: bool) -> str:
+    """A query over a reader's rows for the kind's landed columns, `reason`, `clue` and `present`.
 
     `present` has a bit for each of the reading's fields that has a value. A user's row is kept despite an
     unreadable attribute, so that an exclusion or opt-out on it is never lost; its fault is given as `flaw`.
@@ -133,6 +133,8 @@ def conversion(reading: Reading, texts: str, day_first: bool) -> str:
     ]
     n_row_faults = len(c.faults)
     times = [column for column in reading.columns if column in _TIMES]
+    if "received_at" in times and not (layout.is_json or "received_at" in reading.found_in(layout.names)):
+        times.remove("received_at")
     for column in times:
         c.add_time(column, day_first)
     if "timestamp" in times:
@@ -157,7 +159,7 @@ def conversion(reading: Reading, texts: str, day_first: bool) -> str:
             coalesce(problem, {_first(c.faults[:n_row_faults])}) AS reason, {_first(c.faults[n_row_faults:])} AS flaw,
             ({clue})::UTINYINT AS clue, ({present or 0})::USMALLINT AS present
         FROM (SELECT *{_select(c.derived)} FROM (SELECT *{_select(c.values)} FROM (
-            SELECT *{_select(c.times)} FROM ({texts}))))"""
+            SELECT *{_select(c.times)} FROM ({extraction(reading, layout, relation)}))))"""
 
 
 def watched_columns(reading: Reading) -> list[str]:
@@ -178,13 +180,12 @@ def _events(c: _Conversion) -> list[str]:
     c.values["properties"] = (
         f"CASE WHEN coalesce({', '.join(named.values())}) IS NULL THEN {empty} ELSE {known} END" if named else empty
     )
-    # A wall clock may be 14 hours ahead of UTC.
-    lead = f"to_seconds({c.reading.limits.max_hours_ahead * 3600} + CASE WHEN is_wall_clock THEN 14 * 3600 ELSE 0 END)"
-    is_known = f"_received_at_clock >= {literal(c.reading.limits.earliest_day)}"
-    c.faults += [
-        (f"{is_known} AND ts > {c.instant('received_at')} + {lead}", AHEAD_OF_RECEIPT),
-        ("is_rounded(_event_id)", "event_id was rounded by a spreadsheet"),
-    ]
+    c.faults.append(("is_rounded(_event_id)", "event_id was rounded by a spreadsheet"))
+    if "_received_at" in c.times:
+        # A wall clock may be 14 hours ahead of UTC.
+        lead = f"to_seconds(3600 * ({c.reading.limits.max_hours_ahead} + 14 * is_wall_clock::INTEGER))"
+        is_known = f"_received_at_clock >= {literal(c.reading.limits.earliest_day)}"
+        c.faults.append((f"{is_known} AND ts > {c.instant('received_at')} + {lead}", AHEAD_OF_RECEIPT))
     values = ["screen", "event", "device_id", "source_session_id", "segment", "rest"]
     return [*values, "CASE WHEN cardinality(properties) > 0 THEN properties::VARCHAR END"]
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from pulsepath.build.run import Run
 from pulsepath.errors import ConfigError, InputError
 from pulsepath.ingest.files import RawFile, list_files
+from pulsepath.ingest.identity import Erased
 from pulsepath.ingest.ledger import Entry, Ledger
 from pulsepath.ingest.mapping import Reading
 from pulsepath.ingest.wording import count, some
@@ -25,17 +26,18 @@ def land(run: Run) -> None:
     if repeated := [name for name, n in names.items() if n > 1]:
         raise ConfigError(f"two sources are called {repeated[0]!r}; give each a name of its own")
 
+    erased = Erased(run.salt, frozenset(run.erased))
+    readings = [Reading(source, config.ingest, config.timezone, erased) for source in config.sources]
     columns = ", ".join(field.name for field in fields(Entry))
     entries = run.db.execute(f"SELECT {columns} FROM source_files ORDER BY file_id").fetchall()
-    ledger = Ledger((Entry(*row) for row in entries), set(names))
+    ledger = Ledger((Entry(*row) for row in entries), {reading.name for reading in readings})
     n_files = 0
-    for source in config.sources:
-        reading = Reading(source, config.ingest, config.timezone)
-        files = list_files(source, config.root, Path(config.lake_location))
+    for reading in readings:
+        files = list_files(reading.source, config.root, Path(config.lake_location))
         _land_source(run, ledger, reading, files)
         n_files += len(files)
     if not n_files and not ledger.entries:
-        paths = some([source.masked(source.path) for source in config.sources])
+        paths = some([reading.masked(reading.source.path) for reading in readings])
         raise InputError(f"no file matches {paths}; paths are relative to {config.root}")
     if orphans := ledger.not_yet_warned(ledger.orphans(), "no source"):
         run.warn(f"no longer in any source, but the rows stay: {some([entry.file for entry in orphans])}")
@@ -58,9 +60,8 @@ def latest_day(run: Run) -> date | None:
 
 
 def _land_source(run: Run, ledger: Ledger, reading: Reading, files: list[RawFile]) -> None:
-    source = reading.source
-    if not files and not any(entry.source == source.name for entry in ledger.entries.values()):
-        run.warn(f"no file matches {source.masked(source.path)}")
+    if not files and not ledger.of(reading):
+        run.warn(f"no file matches {reading.masked(reading.source.path)}")
     loads, unsettled = ledger.plan(reading, files)
     if unsettled:
         run.warn(
@@ -73,7 +74,7 @@ def _land_source(run: Run, ledger: Ledger, reading: Reading, files: list[RawFile
     if gone := ledger.not_yet_warned(ledger.outdated(reading), reading.fingerprint):
         rows = count(sum(entry.rows_read - entry.rows_rejected for entry in gone), "row")
         names = some([entry.file if entry.is_current else f"an earlier {entry.file}" for entry in gone])
-        run.warn(f"{source.name} has new settings, but {rows} keep the old ones, as their files are gone: {names}")
+        run.warn(f"{reading.name} has new settings, but {rows} keep the old ones, as their files are gone: {names}")
 
 
 def _save(run: Run, ledger: Ledger) -> None:

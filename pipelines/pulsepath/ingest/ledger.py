@@ -33,6 +33,7 @@ class Entry:
     settings: str = ""
     warned_for: str = ""
     date_order: Literal["day_first", "month_first"] | None = None
+    parts: list[str] = field(default_factory=list)
     columns_found: list[str] = field(default_factory=list)
     last_line: int = 0
     rows_read: int = 0
@@ -86,7 +87,7 @@ class Ledger:
 
         for file in files:
             known = unmatched.get(path := _digest(file.path))
-            state = (file.stamp, _settings(reading, file), reading.source.name)
+            state = (file.stamp, _settings(reading, file), reading.name)
             if known and (known.stamp, known.settings, known.source) == state:
                 del unmatched[path]
             elif not file.size or (reading.limits.settle_seconds and file.modified_at > settled):
@@ -112,7 +113,11 @@ class Ledger:
                 loads.append(load)
         return sorted(loads, key=lambda load: (load.file.modified_at, load.file.path)), unsettled
 
-    def record(self, reading: Reading, load: Load) -> Entry:
+    def new_id(self) -> int:
+        self._last_id += 1
+        return self._last_id
+
+    def record(self, reading: Reading, load: Load, file_id: int) -> Entry:
         """Enters a file that was read whole."""
         for old in load.replaces:
             del self.entries[old.file_id]
@@ -121,17 +126,16 @@ class Ledger:
             if old.is_current:
                 old.is_current = False
                 self.changed.add(old.file_id)
-        entry = load.extends
-        if entry is None:
-            self._last_id += 1
-            entry = self.entries[self._last_id] = Entry(self._last_id, reading.source.kind)
+        entry = self.entries.setdefault(file_id, Entry(file_id, reading.source.kind))
         self._describe(entry, reading, load.file, load.content)
         return entry
 
+    def of(self, reading: Reading) -> list[Entry]:
+        return [entry for entry in self.entries.values() if entry.source == reading.name]
+
     def outdated(self, reading: Reading) -> list[Entry]:
         """The source's entries whose rows were read with other settings."""
-        own = (entry for entry in self.entries.values() if entry.source == reading.source.name)
-        return [entry for entry in own if not entry.settings.startswith(reading.fingerprint)]
+        return [entry for entry in self.of(reading) if not entry.settings.startswith(reading.fingerprint)]
 
     def orphans(self) -> list[Entry]:
         return [entry for entry in self.entries.values() if entry.source not in self._source_names]
@@ -145,12 +149,11 @@ class Ledger:
 
     def _inherited_by(self, reading: Reading) -> list[Entry]:
         """A source's entries, and those of sources that have left the config: it may be one of them, renamed."""
-        own = [entry for entry in self.entries.values() if entry.source == reading.source.name]
-        return [entry for entry in [*self.orphans(), *own] if entry.kind == reading.source.kind]
+        return [entry for entry in [*self.orphans(), *self.of(reading)] if entry.kind == reading.source.kind]
 
     def _describe(self, entry: Entry, reading: Reading, file: RawFile, content: Content) -> None:
-        entry.source, entry.settings = reading.source.name, _settings(reading, file)
-        entry.file, entry.path_digest = reading.source.masked(file.path), _digest(file.path)
+        entry.source, entry.settings = reading.name, _settings(reading, file)
+        entry.file, entry.path_digest = reading.masked(file.path), _digest(file.path)
         entry.size_bytes, entry.modified_at, entry.stamp = file.size, file.modified_at, file.stamp
         entry.digest, entry.ends_line = content.digest, content.ends_line
         self.changed.add(entry.file_id)

@@ -1,48 +1,44 @@
-"""Moving one source's converted rows into the landed tables, and saying what happened to them."""
+"""Loading one source's new files: their rows, the rows that they replace, the ledger, and what to tell the user."""
 
 from collections import Counter
 
-import pyarrow as pa
-
 from pulsepath.build.run import Run
+from pulsepath.ingest.batches import Arrival, batches, land_batch, landed_tables
 from pulsepath.ingest.conversion import is_unreadable
-from pulsepath.ingest.identity import ANONYMOUS_PREFIX
 from pulsepath.ingest.ledger import Entry, Ledger, Load
 from pulsepath.ingest.mapping import Reading
 from pulsepath.ingest.presets import WEARABLES
-from pulsepath.ingest.staging import Intake, Stage
+from pulsepath.ingest.staging import Intake
 from pulsepath.ingest.verdicts import Tally, refusal
 from pulsepath.ingest.wording import count, some
 from pulsepath.sqltext import literal
 
 
 def load_files(run: Run, ledger: Ledger, reading: Reading, loads: list[Load]) -> None:
-    intakes = [
-        Intake(load.file, load.extends.last_line, load.extends.date_order) if load.extends else Intake(load.file)
+    earlier = ledger.of(reading)
+    due = [
+        Arrival(old.file_id, load.as_of, Intake(load.file, old.last_line, old.date_order))
+        if (old := load.extends)
+        else Arrival(ledger.new_id(), load.as_of, Intake(load.file))
         for load in loads
     ]
-    earlier = [entry for entry in ledger.entries.values() if entry.source == reading.source.name]
-    is_first_take = not any(entry.rows_read > entry.rows_rejected for entry in earlier)
-    with run.scratch() as folder:
-        stage = Stage(run.db, folder, reading)
-        stage.take(intakes)
-        whole = [(load, intake) for load, intake in zip(loads, intakes, strict=True) if not intake.waits_because]
-        tallies = [tally for _, intake in whole for tally in intake.parts.values()]
-        if is_first_take:
-            _check_something_read(tallies)
-        _remove_replaced(run, ledger, reading, [load for load, _ in whole])
-        entered = [(_enter(ledger, reading, load, intake), load, intake) for load, intake in whole]
-        if stage.rows and tallies:
-            _write(run, ledger, reading, stage.rows, entered)
-    _report(run, reading, intakes, tallies)
+    arrivals = [arrival for batch in run.map(land_batch, batches(reading, due)) for arrival in batch]
+    whole = [(load, arrival) for load, arrival in zip(loads, arrivals, strict=True) if not arrival.intake.waits_because]
+    tallies = [tally for arrival in arrivals for tally in arrival.intake.parts.values()]
+    if not any(entry.rows_read > entry.rows_rejected for entry in earlier):
+        _check_something_read(tallies)
     if earlier and (lost := _lost_columns(earlier[-1], tallies)):
         run.warn(lost)
-
-
-def _tables_of(reading: Reading) -> dict[str, str]:
-    """The kind's landed tables, each with the condition for its rows."""
-    anonymous = {"landed_anonymous_events": "arrivals.user_id IS NULL"} if reading.source.kind == "events" else {}
-    return {f"landed_{reading.source.kind}": "arrivals.user_id IS NOT NULL"} | anonymous
+    _remove_replaced(run, ledger, reading, [load for load, _ in whole])
+    for load, arrival in whole:
+        _add_counts(ledger.record(reading, load, arrival.file_id), arrival)
+        if reading.source.kind == "users" and load.follows:
+            # A users file is exported whole every night; only the latest word on each user is worth keeping.
+            restated = f"SELECT user_id FROM landed_users WHERE file_id = {arrival.file_id}"
+            run.db.execute(f"CREATE OR REPLACE TABLE restated AS {restated}")
+            older = _in_files({old.file_id for old in load.follows})
+            run.delete("landed_users", f"{older} AND user_id IN (FROM restated)")
+    _report(run, reading, [arrival.intake for arrival in arrivals], tallies)
 
 
 def _check_something_read(tallies: list[Tally]) -> None:
@@ -59,64 +55,29 @@ def _remove_replaced(run: Run, ledger: Ledger, reading: Reading, loads: list[Loa
         return
     outdated = {entry.file_id for entry in ledger.outdated(reading)}
     run.delete("rejected_rows", _in_files(replaced))
-    for table in _tables_of(reading):
+    for table in landed_tables(reading):
         condition = _in_files(replaced)
         if outdated - replaced and "tiebreak" in run.tables[table].types:
             # Under new settings a row no longer equals its copy from a file that is gone, and would count twice.
-            run.db.execute(
-                f"CREATE OR REPLACE TABLE retaken AS SELECT user_id, tiebreak FROM {table} WHERE {_in_files(replaced & outdated)}"
-            )
+            retaken = f"SELECT user_id, tiebreak FROM {table} WHERE {_in_files(replaced & outdated)}"
+            run.db.execute(f"CREATE OR REPLACE TABLE retaken AS {retaken}")
             condition += f" OR {_in_files(outdated)} AND (user_id, tiebreak) IN (FROM retaken)"
         run.delete(table, condition)
 
 
-def _enter(ledger: Ledger, reading: Reading, load: Load, intake: Intake) -> Entry:
-    entry = ledger.record(reading, load)
-    entry.date_order = intake.date_order
-    for tally in intake.parts.values():
-        entry.columns_found = sorted(tally.found)
-        entry.last_line = max(entry.last_line, tally.last_line)
-        entry.rows_read += tally.rows
-        entry.rows_rejected += tally.rejected.total()
-    return entry
-
-
-def _write(run: Run, ledger: Ledger, reading: Reading, rows: str, entered: list[tuple[Entry, Load, Intake]]) -> None:
-    parts = [
-        {"part_id": part_id, "file_id": entry.file_id, "member": tally.member, "file": entry.file + tally.member}
-        | {"as_of": load.as_of}
-        for entry, load, intake in entered
-        for part_id, tally in intake.parts.items()
-    ]
-    run.db.register("parts", pa.Table.from_pylist(parts))
-    person = (
-        f"coalesce(user_id, {literal(ANONYMOUS_PREFIX)} || device_id)" if reading.source.kind == "events" else "user_id"
-    )
-    run.db.execute(f"""
-        CREATE OR REPLACE VIEW arrivals AS
-        SELECT *, {literal(reading.source.name)} AS source, {person} AS person FROM {rows} JOIN parts USING (part_id)""")
-    if run.erased:
-        erased = "SELECT file_id, count(*), count(reason) FROM arrivals WHERE is_erased(person) GROUP BY ALL"
-        for file_id, n_erased, n_rejected in run.db.execute(erased).fetchall():
-            ledger.entries[file_id].rows_erased += n_erased
-            ledger.entries[file_id].rows_rejected -= n_rejected
-    kept = "SELECT * REPLACE (person AS user_id) FROM arrivals WHERE NOT is_erased(person)"
-    if any(entry.rows_rejected for entry, _, _ in entered):
-        run.write("rejected_rows", f"{kept} AND reason IS NOT NULL ORDER BY file_id, line")
-    for table, condition in _tables_of(reading).items():
-        run.write(table, f"{kept} AND reason IS NULL AND {condition}")
-    if reading.source.kind == "users":
-        # A users file is exported whole every night; only the latest word on each user is worth keeping.
-        for entry, load, _ in entered:
-            if load.follows:
-                restated = f"SELECT user_id FROM arrivals WHERE file_id = {entry.file_id} AND reason IS NULL"
-                run.delete(
-                    "landed_users", f"{_in_files({old.file_id for old in load.follows})} AND user_id IN ({restated})"
-                )
+def _add_counts(entry: Entry, arrival: Arrival) -> None:
+    tallies = list(arrival.intake.parts.values())
+    entry.date_order = arrival.intake.date_order
+    entry.parts = [tally.file.removeprefix(entry.file) for tally in tallies]
+    entry.columns_found = sorted({column for tally in tallies for column in tally.found})
+    entry.last_line = max([entry.last_line, *(tally.last_line for tally in tallies)])
+    entry.rows_read += sum(tally.rows for tally in tallies)
+    entry.rows_rejected += sum(tally.rejected.total() for tally in tallies) - arrival.rejections_erased
+    entry.rows_erased += arrival.rows_erased
 
 
 def _report(run: Run, reading: Reading, intakes: list[Intake], tallies: list[Tally]) -> None:
-    name = reading.source.name
+    name = reading.name
     waiting = [f"{reading.name_of(intake.file)} ({intake.waits_because})" for intake in intakes if intake.waits_because]
     if waiting:
         run.warn(f"not whole yet, so left for the next run: {some(waiting)}")

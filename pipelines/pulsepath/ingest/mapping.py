@@ -13,9 +13,11 @@ from pydantic_core import to_json
 from pulsepath.config.sources import OPTIONAL_COLUMNS, REQUIRED_COLUMNS, IngestSettings, Source
 from pulsepath.errors import InputError
 from pulsepath.ingest.files import RawFile
+from pulsepath.ingest.identity import Erased
 from pulsepath.ingest.presets import PRESETS, Preset
 
 PROPERTY = "property:"
+_NOBODY = Erased()
 _PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 # These do not change what a file's rows become, or do so only through the fields, the zone or the path's user.
 _NOT_SHAPING = {"name", "path", "on_rewrite", "user_id_pattern", "preset", "columns", "timezone"}
@@ -54,6 +56,11 @@ class Reading:
     source: Source
     limits: IngestSettings
     default_timezone: str
+    erased: Erased = _NOBODY
+
+    @cached_property
+    def name(self) -> str:
+        return self.erased.blanked(self.source.name)
 
     @property
     def preset(self) -> Preset:
@@ -132,10 +139,15 @@ class Reading:
         """Those of the names that the source reads."""
         return tuple(sorted(name for name in names if self.score([name])))
 
+    def masked(self, path: str) -> str:
+        """The path without anyone's id, for messages and for tables that outlive an erasure."""
+        printable = path.encode(errors="replace").decode()
+        return self.erased.blanked(self.source.without_user(printable))
+
     def name_of(self, file: RawFile, member: str | None = None) -> str:
         """A file in a message. Where its path holds a user's id, its size and time stand in for that."""
         path = "/".join(filter(None, [file.path, member]))
-        masked = self.source.masked(path)
+        masked = self.masked(path)
         return (
             path if masked == path else f"{masked} of {file.size:,} bytes, saved {file.modified_at:%Y-%m-%d %H:%M} UTC"
         )

@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 
 from pulsepath.errors import InputError
 from pulsepath.ingest.conversion import SHORT_YEAR_CLUE, conversion
-from pulsepath.ingest.extraction import Layout, extraction
+from pulsepath.ingest.extraction import Layout
 from pulsepath.ingest.files import RawFile
 from pulsepath.ingest.mapping import Reading
 from pulsepath.ingest.reader import read_member
@@ -138,7 +138,7 @@ class Stage:
         part_id = next(self._part_ids)
         intake.parts[part_id] = Tally(
             name,
-            member=source.masked(path).removeprefix(source.masked(intake.file.path)) if member.name else "",
+            file=reading.masked(path),
             found=set() if rows.is_json else reading.found_in(rows.names),
             unproven=reading.unproven(rows.names, rows.is_json),
         )
@@ -153,7 +153,7 @@ class Stage:
 
     def _convert_piles(self) -> None:
         for (layout, day_first), tables in self._piles.items():
-            query = conversion(self._reading, extraction(self._reading, layout, "pile"), day_first)
+            query = conversion(self._reading, layout, "pile", day_first)
             pile = pa.concat_tables(tables)
             if len(tables) > 32:
                 pile = pile.combine_chunks()

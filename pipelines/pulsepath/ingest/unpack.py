@@ -6,7 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import IO, Any
+from typing import IO, Any, BinaryIO
 
 from pulsepath.errors import InputError
 from pulsepath.ingest.files import RawFile, is_litter
@@ -32,7 +32,7 @@ class Member:
 
     name: str | None
     head: bytes
-    stream: IO[bytes]
+    stream: BinaryIO
 
 
 class _Expanding(io.RawIOBase):

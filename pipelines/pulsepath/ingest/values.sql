@@ -2,6 +2,7 @@
 
 -- Text without the blanks around it, or NULL. Byte comparisons spare nearly every value the slow trim.
 CREATE OR REPLACE MACRO tidy(t) AS CASE
+    WHEN t IS NULL OR t = '' THEN NULL
     WHEN t >= '!' AND t < '~' AND strlen(t) = length(t) AND NOT suffix(t, ' ') AND NOT suffix(t, chr(0))
         AND NOT suffix(t, chr(9)) THEN t
     ELSE nullif(trim(t, ' ' || chr(0) || chr(9) || chr(10) || chr(160) || chr(8203) || chr(65279)), '')
@@ -39,10 +40,11 @@ CREATE OR REPLACE MACRO read_weekdays(t) AS list_sort(list_distinct(list_transfo
 
 -- A column of whole-number ids with gaps comes out of pandas as 17850.0.
 CREATE OR REPLACE MACRO without_point(t) AS
-    CASE WHEN suffix(t, '.0') AND regexp_full_match(t, '(0|[1-9]\d*)\.0') THEN t[:-3] ELSE t END;
+    CASE WHEN suffix(t, '.0') THEN regexp_replace(t, '^(0|[1-9]\d*)\.0$', '\1') ELSE t END;
 
 -- What a spreadsheet leaves of a long number.
-CREATE OR REPLACE MACRO is_rounded(t) AS contains(t, '+') AND regexp_full_match(t, '\d([.,]\d*)?[eE]\+\d+');
+CREATE OR REPLACE MACRO is_rounded(t) AS
+    CASE WHEN contains(t, '+') THEN regexp_full_match(t, '\d([.,]\d*)?[eE]\+\d+') ELSE false END;
 
 -- A time as written: the clock, its offset from UTC in seconds if it has one, and a clue to the order of its date:
 -- 1 if only day-first fits, 2 if only month-first does, 4 if both do and they differ; plus 8 for a two-digit year.

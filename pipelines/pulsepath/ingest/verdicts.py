@@ -37,7 +37,9 @@ class Tally:
     """What the rows of a file, or of one member of an archive, came to."""
 
     name: str
-    member: str = ""
+    """For messages."""
+    file: str
+    """For tables."""
     found: set[str] = field(default_factory=set)
     unproven: set[str] = field(default_factory=set)
     """Columns in nested or JSON fields, which no header vouches for."""

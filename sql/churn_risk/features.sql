@@ -34,10 +34,21 @@ short_sums AS ({{ with_trailing_sums("wanted", short_windows) }}),
 
 long_sums AS ({{ with_trailing_sums("wanted", long_windows, ["actions"]) }}),
 
-gaps AS (SELECT user_id, day, days_since_login, gap_days, login_days FROM standings),
+-- The segment's references are taken every fourth week: one for each day of two years would cost more than all the rest.
+gaps AS (
+    SELECT
+        user_id,
+        standings.day AS wanted_day,
+        standings.day - CAST((standings.day - DATE '1900-01-01') % 28 AS INTEGER) AS day,
+        days_since_login,
+        gap_days,
+        login_days
+    FROM standings
+),
 
 indicators AS (
-    SELECT user_id, day, segment, ecdf_endo, ecdf_exo, ecdf_snp, endo_days, exo_days FROM ({{ with_gap_indicators("gaps") }})
+    SELECT user_id, wanted_day AS day, segment, ecdf_endo, ecdf_exo, ecdf_snp, endo_days, exo_days
+    FROM ({{ with_gap_indicators("gaps") }})
 ),
 
 session_mix AS (

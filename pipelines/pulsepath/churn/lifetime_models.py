@@ -24,6 +24,9 @@ from pulsepath.survival import (
 STATIC = "csf"
 FORESTS = {STATIC: ConditionalSurvivalForest, "ltrc_cif": LTRCConditionalForest, "ltrc_rrf": LTRCRelativeRiskForest}
 TEST_SHARE = 0.25
+# Age is the clock itself, and the others have too many levels to split on as they are.
+_LEFT_OUT = ("lifetime_days", "last_screen", "last_event", "first_day_event")
+_ROWS_PER_AGE = 20
 _SCORED_TIMES = 50
 _FEWEST_TEST_USERS = 10
 
@@ -92,11 +95,17 @@ def fit(
         )
     if not y["event"].any():
         raise TooLittleData("no churner among the users who fit in churn.max_training_rows")
-    # Age is the clock itself. As a feature it would give leaves that know nothing of later ages.
-    features = features or [feature for feature in rows.varying() if feature != "lifetime_days"] or ["login_days"]
-    forest = FORESTS[name](settings.trees, min_samples_leaf=max(20, len(rows) // 500), max_bins=63, n_jobs=-1)
+    features = features or [feature for feature in rows.varying() if feature not in _LEFT_OUT] or ["login_days"]
+    forest = FORESTS[name](settings.trees, min_samples_leaf=_leaf_size(name, rows), max_bins=63, n_jobs=-1)
     forest.set_params(random_state=seed).fit(rows.select(features), y, entry, rows.users)
     return LifetimeModel(name, list(features), forest)
+
+
+def _leaf_size(name: str, rows: UserDays) -> int:
+    if name != "ltrc_rrf":
+        return max(20, len(rows) // 100)
+    # It averages the leaves' own curves, and a leaf knows no risk at ages for which it has no row.
+    return max(20, min(_ROWS_PER_AGE * rows.about["entry"].nunique(), len(rows) // 5))
 
 
 def scored_times(rows: UserDays) -> np.ndarray:

@@ -1,0 +1,128 @@
+"""Churn: accuracy on three real logs, the step's cost at 58,000 users, and the paper's protocol.
+
+python -m benchmarks.churn [stepik] [travel_se] [online_retail] [night] [evaluate]
+"""
+
+import json
+import shutil
+import sys
+import tempfile
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+
+import duckdb
+import numpy as np
+
+import pulsepath
+from benchmarks.harness import CACHE, LAST_DAY, measure_cli, one_pass, synthetic_app
+from pulsepath.churn.scores import score
+
+DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+@dataclass(frozen=True)
+class Log:
+    file: str
+    columns: dict[str, str]
+    logins: str
+    """`user_id` and `day`, read from the file without pulsepath."""
+    days: tuple[str, ...]
+    boosted_brier: float
+    """scikit-learn's histogram gradient boosting on 19 recency, frequency, gap and window features."""
+
+
+LOGS = {
+    "stepik": Log(
+        "stepik/submissions_train.csv.gz",
+        {"screen": "step_id", "event": "submission_status"},
+        "user_id, make_timestamp(CAST(timestamp AS BIGINT) * 1000000)",
+        ("2017-10-01", "2017-12-01", "2018-02-01", "2018-04-01"),
+        0.1238,
+    ),
+    "travel_se": Log(
+        "travel_se/events.csv.gz",
+        {},
+        "user_id, timestamp",
+        ("2017-01-01", "2017-03-01", "2017-05-01", "2017-07-01"),
+        0.0816,
+    ),
+    "online_retail": Log(
+        "online_retail/online_retail.csv.gz",
+        {"user_id": "CustomerID", "timestamp": "InvoiceDate"},
+        "CustomerID, InvoiceDate",
+        ("2011-08-01", "2011-09-01", "2011-10-01", "2011-11-01"),
+        0.1601,
+    ),
+}
+
+
+def with_outcomes(log: Log, forecasts: list[tuple]) -> tuple[np.ndarray, np.ndarray]:
+    """For rows of (day, user_id, probability): the probabilities, and whether 31 silent days followed the last login."""
+    logins: dict[str, list] = {}
+    for user, day in duckdb.sql(
+        f"""SELECT DISTINCT user_id, CAST(CAST(ts AS TIMESTAMP) AS DATE)
+        FROM (SELECT {log.logins} FROM read_csv('{DATA / log.file}', all_varchar = true)) AS rows(user_id, ts)"""
+    ).fetchall():
+        logins.setdefault(user, []).append(day)
+    churned = []
+    for day, user, _ in forecasts:
+        last = max(login for login in logins[user] if login <= day)
+        churned.append(not any(0 < (login - last).days <= 31 for login in logins[user]))
+    return np.array([row[2] for row in forecasts]), np.array(churned)
+
+
+def accuracy(name: str) -> None:
+    """One lake, run to each forecast day in turn, with default settings."""
+    log = LOGS[name]
+    with tempfile.TemporaryDirectory() as folder:
+        config = Path(folder, "pulsepath.toml")
+        columns = ", ".join(f'{ours} = "{theirs}"' for ours, theirs in log.columns.items())
+        path = json.dumps(str(DATA / log.file))
+        config.write_text(f'[[sources]]\nkind = "events"\npath = {path}\ncolumns = {{ {columns} }}\n')
+        for day in log.days:
+            measure_cli(config, "run", "--date", day, "--until", "churn")
+        with pulsepath.connect(Path(folder, "lake")) as db:
+            forecasts = db.execute("SELECT day, user_id, churn_probability FROM churn_risk").fetchall()
+    found = score(*with_outcomes(log, forecasts))
+    print(
+        f"{name}: {found.n_forecasts:,} forecasts, Brier {found.brier:.4f} "
+        f"({1 - found.brier / log.boosted_brier:.1%} better than boosting's {log.boosted_brier}), "
+        f"AUC {found.auc:.3f}, calibration error {found.calibration_error:.3f}"
+    )
+
+
+def big_config() -> Path:
+    """The synthetic app, with a lake of this benchmark's own."""
+    app, folder = synthetic_app(), CACHE / "churn"
+    if not folder.exists():
+        folder.mkdir()
+        (folder / "raw").symlink_to(app.with_name("raw"))
+        shutil.copy(app, folder)
+    return folder / app.name
+
+
+def night() -> None:
+    config = big_config()
+    shutil.rmtree(config.with_name("lake"), ignore_errors=True)
+    unit = one_pass(config.parent / "raw" / "clicks" / "*.csv", user="userId")
+    print(f"one pass: {unit}")
+    for label, day in (("first build", LAST_DAY - timedelta(days=1)), ("next night", LAST_DAY)):
+        measure_cli(config, "run", "--date", day, "--until", "churn")
+        with pulsepath.connect(config.with_name("lake")) as db:
+            [(seconds, checks)] = db.execute(
+                "SELECT seconds, check_seconds FROM runs WHERE step = 'churn' AND day = ?", [day]
+            ).fetchall()
+        print(f"{label}: step churn {seconds:.1f} s, {seconds / unit.seconds:.2f} passes ({checks:.1f} s is checks)")
+
+
+def evaluate() -> None:
+    config = big_config()
+    measure_cli(config, "run", "--date", LAST_DAY, "--until", "churn")
+    cost = measure_cli(config, "evaluate")
+    print(f"{cost.output}\nevaluate: {cost}")
+
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or [*LOGS, "night", "evaluate"]:
+        accuracy(part) if part in LOGS else {"night": night, "evaluate": evaluate}[part]()

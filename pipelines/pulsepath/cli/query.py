@@ -2,7 +2,6 @@
 
 import shutil
 import sys
-from collections.abc import Iterator
 
 import duckdb
 
@@ -29,7 +28,7 @@ def print_query(store: Store, sql: str, form: str) -> None:
                     f"#{number}" if kind.id in _NUMBERS else f"CAST(#{number} AS VARCHAR)"
                     for number, kind in enumerate(result.types, start=1)
                 )
-                write_csv(sys.stdout, result.columns, _rows(result.project(", ".join(cells))))
+                write_csv(sys.stdout, result.columns, result.project(", ".join(cells)).iter_rows())
             else:
                 _print_json(result)
         except duckdb.Error as error:
@@ -40,13 +39,9 @@ def _width() -> int:
     return shutil.get_terminal_size().columns if sys.stdout.isatty() else 10_000
 
 
-def _rows(result: duckdb.DuckDBPyRelation) -> Iterator[tuple[object, ...]]:
-    while batch := result.fetchmany(10_000):
-        yield from batch
-
-
 def _print_json(result: duckdb.DuckDBPyRelation) -> None:
     print("[", end="")
-    for number, (row,) in enumerate(_rows(result.query("result_row", "SELECT to_json(result_row) FROM result_row"))):
+    objects = result.query("result_row", "SELECT to_json(result_row) FROM result_row")
+    for number, (row,) in enumerate(objects.iter_rows()):
         print("," * bool(number), row, sep="\n  ", end="")
     print("\n]")

@@ -93,8 +93,8 @@ def _against_peer(config: Path, peer_python: str | None) -> None:
         peer = measure([peer_python, "-c", _PEER, config.parent / "lake/tables/events/*.parquet"])
         print(f"{'retentioneering':<28}{peer}, {peer.output.splitlines()[-1]}")
         print(
-            f"{'':<28}{peer.seconds / ours.seconds:.1f} times the time, {peer.cpu_seconds / ours.cpu_seconds:.1f} the CPU,"
-            f" {peer.peak_mb / ours.peak_mb:.1f} the memory"
+            f"{'':<28}{peer.seconds / ours.seconds:.1f} times the time,"
+            f" {peer.cpu_seconds / ours.cpu_seconds:.1f} the CPU, {peer.peak_mb / ours.peak_mb:.1f} the memory"
         )
 
 

@@ -1,9 +1,8 @@
 """The paper's own log. The expected figures are the paper's."""
 
-import duckdb
 import pytest
 
-from tests.navigation.lakes import TABLES, start2cycle
+from tests.navigation.lakes import start2cycle
 from tests.sandbox import Sandbox
 
 PUBLISHED = {
@@ -42,17 +41,9 @@ def test_leaderboard_and_tracking_sessions_have_their_own_clusters(lake):
 
 
 def test_the_authors_sessions_read_with_their_ids(tmp_path, shared):
-    # Their rows are steps, stamped with the time of arrival; so a row's `from` was reached at the row before.
-    duckdb.execute(f"""
-        COPY (
-            SELECT session_id, session_id AS user_id, "from" AS screen,
-                lag(timestamp, 1, timestamp - INTERVAL 1 SECOND) OVER (PARTITION BY session_id ORDER BY line)
-                    AS timestamp
-            FROM (SELECT *, row_number() OVER () AS line FROM '{shared}/data/start2cycle/start2cycle.csv')
-        ) TO '{tmp_path}/views.csv'""")
-    source = """
+    source = f"""
         [[sources]]
         kind = "events"
-        path = "views.csv"
-        columns = { session_id = "session_id" }"""
-    assert Sandbox(tmp_path, source, checks=False).build(*TABLES, day="2017-10-31").rows(STARTS) == [(824, 634)]
+        path = "{shared}/data/start2cycle/start2cycle.csv"
+        columns = {{ user_id = "session_id", session_id = "session_id", screen = "from" }}"""
+    assert Sandbox(tmp_path, source, checks=False).build("transitions", day="2017-10-31").rows(STARTS) == [(824, 634)]

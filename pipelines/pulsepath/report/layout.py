@@ -39,10 +39,10 @@ def lay_out(counts: np.ndarray) -> Layout:
         columns = min(MOST_COLUMNS, math.ceil(math.sqrt(1.6 * n_screens)))
         rows = math.ceil(1.1 * n_screens / columns)
         row, column = np.divmod(np.arange(rows * columns), columns)
-        places = np.c_[(column + row % 2 / 2 + 1.1) / (columns + 1.7), (row + 0.4) / rows]
+        places = np.c_[(column + row % 2 / 2 + 1.3) / (columns + 2.1), (row + 0.4) / rows]
         min_width, height = CELL_WIDTH * (columns + 2), max(560, CELL_HEIGHT * rows)
     taken = _assign(normalise(counts)[1:-1, 1:-1], counts[0, 1:-1] / counts[0].sum(), places * [min_width, height])
-    return Layout(np.vstack([[0.035, 0.48], places[taken], [0.965, 0.48]]), min_width, height)
+    return Layout(np.vstack([[0.045, 0.48], places[taken], [0.955, 0.48]]), min_width, height)
 
 
 def _assign(steps: np.ndarray, entries: np.ndarray, places: np.ndarray) -> np.ndarray:

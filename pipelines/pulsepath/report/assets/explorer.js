@@ -58,6 +58,13 @@ widgets.explorer = (root, data) => {
     draw();
   }
 
+  // A cut-off between 5% and the paper's 13% that leaves about three arrows for every two screens.
+  function readableThreshold() {
+    const chances = chain.steps.filter(({ from, to }) => from !== to && to !== exit).map(({ p }) => p);
+    const last = chances.sort((a, b) => b - a)[Math.round(1.5 * states.length)] ?? 1;
+    return Math.max(5, Math.min(13, Math.ceil(100 * last)));
+  }
+
   function draw() {
     const threshold = control("threshold").value / 100;
     const visible = (id) => states[id].on && chain.visits[id] > 0;
@@ -82,8 +89,8 @@ widgets.explorer = (root, data) => {
         links: arrows.map(arrow),
         edgeSymbol: ["none", "arrow"],
         label: {
-          show: true, position: "bottom", distance: 2, color: "#1c2733", fontSize: crowded ? 11 : 14,
-          fontWeight: crowded ? 400 : 600, backgroundColor: "#ffffffd0", padding: [1, 2], borderRadius: 3,
+          show: true, position: "bottom", distance: 4, color: "#1c2733", fontSize: crowded ? 11 : 14,
+          fontWeight: crowded ? 400 : 600, textBorderColor: "#fff", textBorderWidth: 2.5,
           lineHeight: crowded ? 13 : 17, formatter: (item) => item.data.caption,
         },
         edgeLabel: {
@@ -118,7 +125,7 @@ widgets.explorer = (root, data) => {
       source: `${from}`,
       target: `${to}`,
       value: p,
-      symbolSize: [0, 8 + width],
+      symbolSize: [0, 10 + width],
       lineStyle: {
         width, curveness: CURVE, color: states[to === exit ? exit : from].colour,
         opacity: to === exit ? 0.35 : 0.8, type: to === exit ? "dashed" : "solid",
@@ -236,10 +243,11 @@ widgets.explorer = (root, data) => {
     showSimulating(true);
     simulate();
   };
-  control("threshold").value = crowded ? 10 : 13;
   addSwitches();
   rememberDrags();
   find(".types").append(...data.types.map(typeCard));
   chooseChain(0);
+  control("threshold").value = readableThreshold();
+  draw();
   new ResizeObserver(() => root.clientWidth && draw()).observe(find(".graph"));
 };

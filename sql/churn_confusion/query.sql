@@ -7,7 +7,14 @@ WITH kinds AS (
 ),
 
 judged AS (
-    SELECT day, segment, days_since_login >= days AS churned, flag_endo AS ecdf_endo, flag_exo AS ecdf_exo, flag_snp AS ecdf_snp, users
+    SELECT
+        day,
+        segment,
+        days_since_login >= days AS churned,
+        flag_endo AS ecdf_endo,
+        flag_exo AS ecdf_exo,
+        flag_snp AS ecdf_snp,
+        users
     FROM (SELECT * REPLACE ({{ segment_and_all() }} AS segment) FROM kinds)
     JOIN churn_definitions USING (day, segment)
     WHERE method = 'rcmm' AND days IS NOT NULL

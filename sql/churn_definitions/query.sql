@@ -10,7 +10,9 @@ rcmm AS (
         segment,
         min(k) FILTER (
             returning_share <= {{ rcmm.max_returning }}
-            {% for metric in rcmm.missed_metrics %} AND {{ ("missed_" + metric) | name }} <= {{ rcmm.max_missed }} {% endfor %}
+            {% for metric in rcmm.missed_metrics %}
+            AND {{ ("missed_" + metric) | name }} <= {{ rcmm.max_missed }}
+            {% endfor %}
         ) AS rcmm_days,
         CASE
             WHEN min(returning_share) > {{ rcmm.max_returning }} THEN 'too many churners return, at every k'

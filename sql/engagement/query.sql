@@ -17,7 +17,9 @@ WITH standings AS (
         days_since_login,
         gap_days,
         login_days,
-        {% for metric in own + shared %} CAST({{ on_the_day(metric) }} AS DOUBLE) AS value_{{ loop.index }}, {% endfor %}
+        {% for metric in own + shared %}
+        CAST({{ on_the_day(metric) }} AS DOUBLE) AS value_{{ loop.index }},
+        {% endfor %}
     FROM ({{ standings_on_run_days(within_days=settings.max_gap_days) }})
 ),
 
@@ -49,7 +51,7 @@ components AS (
 SELECT
     *,
     endo_days AS personal_churn_days,
-    coalesce({{ settings.score | length }} / (0 {% for _ in settings.score %} + 1 / nullif(scaled_{{ loop.index }}, 0) {% endfor %}), 0)
-        AS engagement_score,
+    0 {% for _ in settings.score %} + 1 / nullif(scaled_{{ loop.index }}, 0) {% endfor %} AS reciprocals,
+    coalesce({{ settings.score | length }} / reciprocals, 0) AS engagement_score,
     engagement_score < {{ settings.low_score }} AS low_score
 FROM components

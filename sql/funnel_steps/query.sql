@@ -5,7 +5,12 @@
 {% for name, funnel in config.engagement.funnels.items() %}
 (
     WITH candidates AS (
-        SELECT user_id, ts, tiebreak, day, {% for step in funnel.steps %} {{ matches(step) }} AS is_{{ loop.index }}, {% endfor %}
+        SELECT
+            user_id,
+            ts,
+            tiebreak,
+            day,
+            {% for step in funnel.steps %} {{ matches(step) }} AS is_{{ loop.index }}, {% endfor %}
         FROM events
         -- Two days more than the window, since local days are not all 24 hours long.
         WHERE day >= {{ since }} - {{ funnel.within_days | round(0, "ceil") | int + 2 }}
@@ -16,7 +21,10 @@
 
     {% for n in range(2, funnel.steps | length + 1) %}
     , after_{{ n }} AS (
-        SELECT *, CASE WHEN is_{{ n }} AND ts <= attempt + to_seconds({{ funnel.within_days * 86400 }}) THEN attempt END AS entered_{{ n }}
+        SELECT
+            *,
+            CASE WHEN is_{{ n }} AND ts <= attempt + to_seconds({{ funnel.within_days * 86400 }}) THEN attempt END
+                AS entered_{{ n }}
         FROM (
             SELECT
                 COLUMNS(lambda name: name <> 'attempt'),
@@ -36,7 +44,9 @@
         min(ts) AS reached_at,
         arg_min(entered, (ts, tiebreak)) AS entered_at
     FROM after_{{ funnel.steps | length }}
-    UNPIVOT (entered FOR step IN ({% for _ in funnel.steps %} entered_{{ loop.index }} AS "{{ loop.index }}", {% endfor %}))
+    UNPIVOT (
+        entered FOR step IN ({% for _ in funnel.steps %} entered_{{ loop.index }} AS "{{ loop.index }}", {% endfor %})
+    )
     WHERE day >= {{ since }}
     GROUP BY ALL
 )

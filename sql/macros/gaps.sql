@@ -71,7 +71,8 @@ histograms AS (
             AND grid.day >= still_away.day
     )
     LEFT JOIN newly_closed USING (segment, day, gap_days)
-    LEFT JOIN (SELECT segment, day, gap_days, sum(users) AS closed_today FROM logins GROUP BY ALL) USING (segment, day, gap_days)
+    LEFT JOIN (SELECT segment, day, gap_days, sum(users) AS closed_today FROM logins GROUP BY ALL)
+        USING (segment, day, gap_days)
 ),
 
 shares AS (
@@ -96,8 +97,9 @@ WINDOW reference AS (PARTITION BY segment, day)
 {% endmacro %}
 
 {#
-The rows of `standings`, a table or CTE, with `segment`, `current_gap_days`, `ecdf_endo`, `ecdf_exo`, `ecdf_snp`, a flag for
-each, and the churn definitions `endo_days`, `exo_days` and `snp_days`. Reads `user_segments` and `gap_counts`.
+The rows of `standings`, a table or CTE, with `segment`, `current_gap_days`, `ecdf_endo`, `ecdf_exo`, `ecdf_snp`,
+a flag for each, and the churn definitions `endo_days`, `exo_days` and `snp_days`.
+Reads `user_daily`, `user_segments` and `gap_counts`.
 #}
 {% macro with_gap_indicators(standings, activity="login") %}
 WITH placed AS (

@@ -35,7 +35,7 @@ SELECT run_days.day, run_days.day - last_login AS days_since_login, spells.* EXC
 FROM spells
 JOIN run_days
     ON run_days.day >= last_login
-    AND run_days.day < {% if within_days %} least(next_login, last_login + {{ within_days + 1 }}) {% else %} next_login {% endif %}
+    AND run_days.day < least(next_login {% if within_days %}, last_login + {{ within_days + 1 }} {% endif %})
 {% endmacro %}
 
 {# A daily metric's value on the standing's day, silent or not. #}
@@ -53,8 +53,10 @@ CASE WHEN days_since_login = 0 THEN {{ metric | name }} ELSE 0 END
 {% macro exact(amount) %}
 {% if amount in ("sessions", "actions") %}
 {{ amount | name }}
+{% elif amount == "connection_seconds" %}
+CAST(connection_seconds AS DECIMAL(18, 6))
 {% else %}
-CAST({{ amount | name }} AS {% if amount == "connection_seconds" %} DECIMAL(18, 6) {% else %} DECIMAL(38, 9) {% endif %})
+CAST({{ amount | name }} AS DECIMAL(38, 9))
 {% endif %}
 {% endmacro %}
 
@@ -75,8 +77,11 @@ SELECT
     {% endfor %}
 FROM {{ user_days | safe }} AS wanted
 LEFT JOIN (
-    SELECT user_id, day, {% for amount in amounts %} {{ exact(amount) }} AS {{ amount | name }}, {% endfor %} FROM user_daily
+    SELECT user_id, day, {% for amount in amounts %} {{ exact(amount) }} AS {{ amount | name }}, {% endfor %}
+    FROM user_daily
 ) AS login
-    ON wanted.user_id = login.user_id AND login.day <= wanted.day AND login.day > wanted.day - {{ ([0] + lengths) | max }}
+    ON wanted.user_id = login.user_id
+    AND login.day <= wanted.day
+    AND login.day > wanted.day - {{ ([0] + lengths) | max }}
 GROUP BY ALL
 {% endmacro %}

@@ -1,9 +1,11 @@
 {% from "macros/standings.sql" import with_trailing_sums with context %}
 {% set settings = config.engagement %}
-{% set trailing = config.metrics.trailing_sums.items() | selectattr("0", "in", settings.indicator_metrics) | map("last") | list %}
+{% set trailing = config.metrics.trailing_sums.items()
+    | selectattr("0", "in", settings.indicator_metrics) | map("last") | list %}
 {% set logins %}
 {% if trailing %}
-({{ with_trailing_sums("user_daily", trailing | map("last") | unique | list, trailing | map("first") | unique | list) }})
+{% set amounts, lengths = trailing | map("first") | unique | list, trailing | map("last") | unique | list %}
+({{ with_trailing_sums("user_daily", lengths, amounts) }})
 {% else %}
 user_daily
 {% endif %}
@@ -44,7 +46,9 @@ SELECT
     count(*) OVER earlier - rank(ORDER BY span.value DESC) OVER earlier + 1 + coalesce(at_most, 0) AS at_most
 FROM span
 ASOF LEFT JOIN before_span
-    ON span.metric = before_span.metric AND span.{{ owner | name }} = before_span.owner AND span.value >= before_span.value
+    ON span.metric = before_span.metric
+    AND span.{{ owner | name }} = before_span.owner
+    AND span.value >= before_span.value
 LEFT JOIN (SELECT metric, owner, max(at_most) AS total FROM before_span GROUP BY ALL) AS totals
     ON span.metric = totals.metric AND span.{{ owner | name }} = totals.owner
 WINDOW earlier AS (

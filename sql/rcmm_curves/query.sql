@@ -15,7 +15,12 @@ WITH silences AS (
 ),
 
 users_at AS (
-    SELECT day, segment, coalesce(ever, closed) AS k, sum(users) FILTER (closed IS NULL) AS churners, sum(users) FILTER (ever IS NULL) AS returned
+    SELECT
+        day,
+        segment,
+        coalesce(ever, closed) AS k,
+        sum(users) FILTER (closed IS NULL) AS churners,
+        sum(users) FILTER (ever IS NULL) AS returned
     FROM (SELECT * REPLACE ({{ segment_and_all() }} AS segment) FROM silences)
     GROUP BY ALL
 ),
@@ -33,7 +38,11 @@ amounts AS (
 
 -- A login's amounts count from the first run day that it is not later than.
 new_amounts_at AS (
-    SELECT run_days.day, segment, k, {% for _ in metrics %} sum(amount_{{ loop.index }}) AS amount_{{ loop.index }}, {% endfor %}
+    SELECT
+        run_days.day,
+        segment,
+        k,
+        {% for _ in metrics %} sum(amount_{{ loop.index }}) AS amount_{{ loop.index }}, {% endfor %}
     FROM (SELECT * REPLACE ({{ segment_and_all() }} AS segment) FROM amounts) AS amounts
     ASOF JOIN run_days ON amounts.day <= run_days.day
     GROUP BY ALL
@@ -63,7 +72,8 @@ SELECT
     sum(returned) OVER at_least_k AS returned,
     sum(histograms.returned) OVER at_least_k / sum(histograms.churners) OVER at_least_k AS returning_share,
     {% for metric in metrics %}
-    coalesce(sum(amount_{{ loop.index }}) OVER at_least_k / nullif(sum(amount_{{ loop.index }}) OVER (PARTITION BY day, segment), 0), 0)
+    {% set amount %}sum(amount_{{ loop.index }}){% endset %}
+    coalesce({{ amount }} OVER at_least_k / nullif({{ amount }} OVER (PARTITION BY day, segment), 0), 0)
         AS {{ ("missed_" + metric) | name }},
     {% endfor %}
 FROM histograms

@@ -1,10 +1,17 @@
-{% from "macros/standings.sql" import on_the_day, standings_on, with_trailing_sums with context %}
+{% from "macros/standings.sql" import on_the_day, with_trailing_sums with context %}
 
 WITH calendar AS (
-    SELECT user_id, day
-    FROM user_segments
-    JOIN (SELECT {{ day }} - CAST(unnest(range({{ day }} - min(first_day) + 1)) AS INTEGER) AS day FROM user_segments)
-        ON day >= first_day
+    SELECT {{ day }} - CAST(unnest(range({{ day }} - min(first_day) + 1)) AS INTEGER) AS day FROM user_segments
+),
+
+spells AS (
+    SELECT *, lead(day, 1, {{ day }} + 1) OVER (PARTITION BY user_id ORDER BY day) AS next_login FROM user_daily
+),
+
+-- A range join, because DuckDB does not push a reader's filter on `user_id` through an ASOF join.
+standings AS (
+    SELECT calendar.day, calendar.day - spells.day AS days_since_login, spells.* EXCLUDE (day)
+    FROM spells JOIN calendar ON calendar.day >= spells.day AND calendar.day < next_login
 ),
 
 days AS (
@@ -18,7 +25,7 @@ days AS (
         {% for metric in ["loyalty_index", "weekly_loyalty"] + config.metrics.amounts %}
         {{ on_the_day(metric) }} AS {{ metric | name }},
         {% endfor %}
-    FROM ({{ standings_on("calendar") }})
+    FROM standings
     JOIN user_segments USING (user_id)
 )
 

@@ -68,7 +68,7 @@ def test_filters_treat_the_configs_text_as_text(tmp_path):
         order = { where = { event = "test", ranges = { mark = { min = 80, max = 100 } } } }
     """
     rows = [
-        {"screen": "it's <b>'); --", "properties": {"o'k": "true"}},
+        {"screen": "it's <b>'); --", "properties": {"o'k": "True"}},
         {"screen": "it's <b>'); --"},
         {"screen": "100%_! sure"},
         {"screen": "1000x! sure"},
@@ -82,12 +82,30 @@ def test_filters_treat_the_configs_text_as_text(tmp_path):
     ]
 
 
-def test_a_summed_value_that_is_no_number_is_warned_of(tmp_path):
+def test_a_summed_value_that_is_no_number_and_a_metric_that_never_matches_are_warned_of(tmp_path):
     project = Project.of_clicks(tmp_path).configure(bottom='properties = { points = "points" }' + APP_METRICS)
     rows = [f"ann,2024-01-01 10:0{minute}:00,quiz,{points}" for minute, points in enumerate(["5", "12 s", ""])]
     (tmp_path / "raw/clicks.csv").write_text("\n".join(["user_id,timestamp,screen,points", *rows, ""]))
     assert project.run("--until", "metrics").rows("SELECT points FROM user_daily") == [(5,)]
-    assert project.rows("SELECT table_name, failing_rows FROM check_results WHERE NOT passed") == [("user_daily", 1)]
+    assert (
+        project.rows("SELECT table_name, failing_rows FROM check_results WHERE NOT passed") == [("user_daily", 1)] * 2
+    )
+
+
+def test_app_metrics_may_share_names_with_sql_words_and_the_queries_own_columns(tmp_path):
+    names = ["value", "metric", "users", "k", "event", "screen", "logins", "history", "gap", "activity", "wanted"]
+    config = "".join(f"metrics.app.{name} = {{}}\n" for name in names)
+    config += """[engagement]
+        activities = ["activity", "gap"]
+        indicator_metrics = ["value", "metric", "wanted_3d"]
+        rcmm.metrics = ["k", "users"]
+        score = { history = "endo", value = "exo" }"""
+    lake = Sandbox(tmp_path, config, checks=False).put("events", table(logins("ann", [0, 2])))
+    lake.build("user_days", "activity_indicators", "metric_indicators", "churn_definitions", day=day(2))
+    assert lake.rows(f"SELECT {', '.join(names)} FROM user_days WHERE day = ?", [day(2)]) == [(1,) * len(names)]
+    assert lake.rows("SELECT value FROM metric_indicators ORDER BY metric") == [(1,), (1,), (2,)]
+    assert lake.rows("SELECT missed_k, missed_users FROM rcmm_curves") == [(0.5, 0.5)]
+    assert lake.rows("SELECT engagement_score FROM engagement") == [(1,)]
 
 
 def test_a_segment_comes_from_users_then_the_first_day_then_is_unknown(tmp_path):

@@ -27,9 +27,14 @@ Angle = Literal["endo", "exo", "snp"]
 
 
 def _as_texts(value: Any) -> list[Any]:
-    """Properties are stored as text, so `passed = true` has to mean "true"."""
-    values = value if isinstance(value, list | tuple) else [value]
-    return [str(one).lower() if isinstance(one, int | float) else one for one in values]
+    """Properties are stored as typed, so `passed = true` has to match each way that exports spell it."""
+    texts = []
+    for one in value if isinstance(value, list | tuple) else [value]:
+        if isinstance(one, bool):
+            texts += [str(one).lower(), str(one), str(one).upper(), str(int(one))]
+        else:
+            texts.append(str(one) if isinstance(one, int | float) else one)
+    return texts
 
 
 Texts = Annotated[list[str], BeforeValidator(_as_texts)]
@@ -52,7 +57,7 @@ class EventFilter(Section):
     event: Texts = []
     """Event names that match."""
     properties: dict[str, Annotated[Texts, Field(min_length=1)]] = {}
-    """Values that match, by named property, such as `{ passed = "true" }`."""
+    """Values that match, by named property, such as `{ passed = true, level = "hard" }`."""
     ranges: dict[str, Bounds] = {}
     """Ranges that match, by named numeric property, such as `{ score = { min = 80 } }`."""
 
@@ -197,6 +202,16 @@ class EngagementSettings(Section):
         _require("activities", self.activities, metrics.amounts)
         _require("score", self.score, [*metrics.amounts, *LOYALTIES])
         _require("rcmm.metrics", self.rcmm.metrics, metrics.amounts)
+
+
+def check_property_names(metrics: MetricSettings, engagement: EngagementSettings, kept: Iterable[str]) -> None:
+    """Raise ValueError where a metric or funnel reads a property that no source keeps, and so could never match."""
+    filters = [metric.where for metric in metrics.app.values()]
+    filters += [step for funnel in engagement.funnels.values() for step in funnel.steps]
+    used = {name for one in filters for name in (*one.properties, *one.ranges)}
+    used |= {metric.property for metric in metrics.app.values() if metric.property is not None}
+    if unknown := sorted(used.difference(kept)):
+        raise ValueError(f"a metric or funnel reads the property `{unknown[0]}`, which is in no source's `properties`")
 
 
 def _require(setting: str, names: Iterable[str], known: list[str]) -> None:

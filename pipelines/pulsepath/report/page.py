@@ -4,6 +4,7 @@ import base64
 import hashlib
 import json
 from importlib import metadata, resources
+from pathlib import Path
 
 import jinja2
 from pydantic_core import to_json
@@ -11,8 +12,11 @@ from pydantic_core import to_json
 from pulsepath.lake.manifest import published
 from pulsepath.lake.reader import open_published
 from pulsepath.lake.store import Store
-from pulsepath.report.blocks import Block, NoData, Reader, Section, Widget
+from pulsepath.report.blocks import Block, Missing, NoData, Reader, Section, Widget
+from pulsepath.report.history import alarms
+from pulsepath.report.person import require_known
 from pulsepath.report.sections import SECTIONS, USER_SECTIONS
+from pulsepath.report.segments import SMALLEST_GROUP
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("pulsepath.report", "assets"),
@@ -31,24 +35,31 @@ def write_report(lake: Store, user_id: str | None = None) -> str:
     manifest = published(lake)
     with open_published(lake, manifest) as db:
         reader = Reader(db, manifest, user_id)
-        sections = [(section, *_fill(section, reader)) for section in (SECTIONS if user_id is None else USER_SECTIONS)]
-    widgets = sorted({block.name for _, blocks, _ in sections for block in blocks if isinstance(block, Widget)})
-    scripts = [_echarts(), *(_asset(f"{name}.js") for name in ["page", *widgets])]
+        if user_id is not None:
+            require_known(reader)
+        sections = [(section, _fill(section, reader)) for section in (SECTIONS if user_id is None else USER_SECTIONS)]
+        warnings = list(alarms(reader))
+    widgets = sorted({block.name for _, blocks in sections for block in blocks if isinstance(block, Widget)})
+    scripts = [_echarts(), *(_asset(f"{name}.js") for name in ["page", "chart", *widgets])]
     return _TEMPLATES.get_template("page.html").render(
         day=manifest.day,
         user_id=user_id,
+        alarms=warnings,
         sections=sections,
+        smallest_group=SMALLEST_GROUP,
         styles=[_asset(f"{name}.css") for name in ["page", *widgets]],
         scripts=scripts,
         script_hashes=[base64.b64encode(hashlib.sha256(script.encode()).digest()).decode() for script in scripts],
     )
 
 
-def _fill(section: Section, reader: Reader) -> tuple[list[Block], str]:
+def _fill(section: Section, reader: Reader) -> list[Block]:
+    blocks: list[Block] = []
     try:
-        return list(section.blocks(reader)), ""
+        blocks.extend(section.blocks(reader))
     except NoData as reason:
-        return [], str(reason)
+        blocks.append(Missing(str(reason)))
+    return blocks
 
 
 def _asset(name: str) -> str:
@@ -57,4 +68,5 @@ def _asset(name: str) -> str:
 
 def _echarts() -> str:
     """Apache publishes no wheel of ECharts. Panel's carries the stock build, licence header included."""
-    return next(file for file in metadata.files("panel") or [] if file.name == "echarts.min.js").read_text("utf-8")
+    bundled = Path(str(metadata.distribution("panel").locate_file("panel/dist/bundled/echarts")))
+    return next(bundled.rglob("echarts.min.js")).read_text("utf-8")

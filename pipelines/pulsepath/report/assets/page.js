@@ -16,14 +16,15 @@ function createChart(element) {
   return chart;
 }
 
-const widgets = {
-  chart: (element, option) => createChart(element).setOption({ animation: false, ...option }),
-};
+const widgets = {};
 
 // A widget starts when its section is first shown, since a hidden element has no size to draw in.
 function showSection() {
   const sections = [...document.querySelectorAll("[data-section]")];
-  const shown = sections.find((section) => `#${section.dataset.section}` === location.hash) ?? sections[0];
+  const shown =
+    sections.find((section) => `#${section.dataset.section}` === location.hash) ??
+    sections.find((section) => section.querySelector(":scope > :not(h2, .empty, [hidden])")) ??
+    sections[0];
   for (const section of sections) section.hidden = section !== shown;
   for (const link of document.querySelectorAll("nav a")) {
     link.ariaCurrent = link.hash === `#${shown.dataset.section}` ? "page" : null;

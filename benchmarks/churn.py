@@ -58,7 +58,7 @@ LOGS = {
 
 
 def with_outcomes(log: Log, forecasts: list[tuple]) -> tuple[np.ndarray, np.ndarray]:
-    """For rows of (day, user_id, probability): the probabilities, and whether 31 silent days followed the last login."""
+    """For rows of (day, user_id, probability): the probabilities, and whether the silence reached 31 days."""
     logins: dict[str, list] = {}
     for user, day in duckdb.sql(
         f"""SELECT DISTINCT user_id, CAST(CAST(ts AS TIMESTAMP) AS DATE)

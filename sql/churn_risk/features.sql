@@ -2,14 +2,22 @@
 {% from "macros/exercise.sql" import goals_shown, weekly_totals %}
 {% from "macros/gaps.sql" import with_gap_indicators with context %}
 {% from "macros/standings.sql" import on_the_day, standings_on, with_trailing_sums with context %}
-{% set amounts = config.metrics.amounts %}
+{# The prefix keeps the app's own metrics from clashing with any name here. #}
+{% set amounts = [] %}
+{% for amount in config.metrics.amounts %}{% set _ = amounts.append("app_" * (amount in config.metrics.app) + amount) %}{% endfor %}
 {% set short_windows, long_windows = (config.metrics.window_days + [30]) | unique | list, [90, 180, 365] %}
 {% set long_windows = long_windows | reject("in", short_windows) | list %}
 
 WITH wanted AS (SELECT DISTINCT user_id, day FROM landmarks),
 
 -- The macros read these names, and so read only the wanted users.
-{% for table in ("user_daily", "login_traits", "activity_daily") %}
+user_daily AS MATERIALIZED (
+    SELECT * {% if config.metrics.app %} RENAME (
+        {% for metric in config.metrics.app %} {{ metric | name }} AS {{ ("app_" + metric) | name }}, {% endfor %}
+    ) {% endif %}
+    FROM main.user_daily SEMI JOIN wanted USING (user_id)
+),
+{% for table in ("login_traits", "activity_daily") %}
 {{ table | name }} AS MATERIALIZED (FROM main.{{ table | name }} SEMI JOIN wanted USING (user_id)),
 {% endfor %}
 goals AS (FROM published.goals),
@@ -30,7 +38,7 @@ logins AS (
 
 standings AS MATERIALIZED ({{ standings_on("wanted", "logins") }}),
 
-short_sums AS ({{ with_trailing_sums("wanted", short_windows) }}),
+short_sums AS ({{ with_trailing_sums("wanted", short_windows, amounts) }}),
 
 long_sums AS ({{ with_trailing_sums("wanted", long_windows, ["actions"]) }}),
 
@@ -148,6 +156,6 @@ features AS (
 {% set not_numbers = "user_id, day, segment, last_screen, last_event, first_day_event" | safe %}
 SELECT landmarks.*, features.* EXCLUDE (user_id, day)
 FROM landmarks
-JOIN (SELECT {{ not_numbers }}, CAST(COLUMNS(* EXCLUDE ({{ not_numbers }})) AS FLOAT) FROM features) AS features
+JOIN (SELECT {{ not_numbers }}, TRY_CAST(COLUMNS(* EXCLUDE ({{ not_numbers }})) AS FLOAT) FROM features) AS features
     USING (user_id, day)
 ORDER BY user_id, day

@@ -31,10 +31,17 @@ def deliver(destination: str, title: str, body: str) -> str | None:
     if unset := [name for name in _VARIABLE.findall(destination) if not os.environ.get(name)]:
         return f"the environment variable {unset[0]} is not set"
     url = _VARIABLE.sub(lambda match: os.environ[match[1]], destination).strip()
+    disabled = logging.root.manager.disable
+    logging.disable()  # Apprise and urllib3 quote the URL in their records
+    try:
+        return _post(url, title, body)
+    finally:
+        logging.disable(disabled)
 
+
+def _post(url: str, title: str, body: str) -> str | None:
     import apprise
 
-    logging.getLogger("apprise").propagate = False  # its records quote URLs and servers' replies
     asset = apprise.AppriseAsset(app_id="pulsepath", app_desc="pulsepath", image_url_mask="", image_url_logo="")
     service = apprise.Apprise.instantiate(url, asset)
     if service is None:  # not a service that Apprise knows by its address, so perhaps a plain webhook

@@ -132,7 +132,8 @@ def integrated_brier_scores(
     y = outcomes(users)
     for segment, members in segments_of(users.features["segment"]):
         followed = times <= max(y["time"][members].max(), times[1])
-        if segment == "all" or members.sum() >= _FEWEST_TEST_USERS:
+        has_outcomes = (y["event"] | (y["time"] >= times[1]))[members].any()
+        if has_outcomes and (segment == "all" or members.sum() >= _FEWEST_TEST_USERS):
             ibs_frozen, *ibs_path = (
                 integrated_brier_score(y[members], survival[members][:, followed], times[followed])
                 for survival in (frozen, path)

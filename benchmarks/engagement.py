@@ -35,7 +35,7 @@ def main() -> None:
             config = Path(folder) / app.name
             config.write_text(app.read_text())
             config.with_name("raw").symlink_to(app.with_name("raw"))
-        measure_cli(config, "run", "--date", LAST_DAY, "--until", "metrics")
+        print(measure_cli(config, "run", "--date", LAST_DAY, "--until", "metrics").output)
 
         unit = one_pass(app.parent / "raw" / "clicks" / "*.csv", user="userId")
         print(f"{'one pass':<10}{unit}", flush=True)

@@ -26,7 +26,8 @@ coalesce(
 (
     {% for pattern in patterns %}
     {% if "*" in pattern %}
-    {{ text | safe }} LIKE {{ pattern.replace("!", "!!").replace("%", "!%").replace("_", "!_").replace("*", "%") }} ESCAPE '!'
+    {% set escaped = pattern.replace("!", "!!").replace("%", "!%").replace("_", "!_") %}
+    {{ text | safe }} LIKE {{ escaped.replace("*", "%") }} ESCAPE '!'
     {% else %}
     {{ text | safe }} = {{ pattern }}
     {% endif %}

@@ -7,25 +7,29 @@ WITH open_sessions AS NOT MATERIALIZED (FROM sessions WHERE last_day >= {{ since
 
 open_events AS NOT MATERIALIZED (FROM events WHERE day >= (SELECT min(day) FROM open_sessions)),
 
--- A session's share of each day. Only the few that cross midnight need their events read.
+-- Only the few sessions that cross midnight need their events read to be split into days.
+split_sessions AS (
+    SELECT session_id, event.user_id, event.day, starts, started_at, count(*) AS n_events, max(ts) AS until
+    FROM open_events AS event
+    JOIN (
+        SELECT *, day + CAST(nth_day AS INTEGER) AS covered_day, nth_day = 0 AS starts
+        FROM (SELECT *, unnest(range(last_day - day + 1)) AS nth_day FROM open_sessions WHERE day < last_day)
+    ) AS session
+        ON event.user_id = session.user_id
+        AND event.day = covered_day
+        AND event.source_session_id IS NOT DISTINCT FROM session.source_session_id
+        AND ts BETWEEN started_at AND ended_at
+    GROUP BY ALL
+),
+
 session_days AS (
     SELECT user_id, day, true AS starts, n_events, epoch_us(ended_at) - epoch_us(started_at) AS microseconds
     FROM open_sessions
     WHERE day = last_day
     UNION ALL
-    SELECT
-        session.user_id,
-        event.day,
-        event.day = session.day,
-        count(*),
-        epoch_us(max(ts)) - epoch_us(lag(max(ts), 1, started_at) OVER (PARTITION BY session_id ORDER BY max(ts), event.day))
-    FROM open_events AS event
-    JOIN open_sessions AS session
-        ON event.user_id = session.user_id
-        AND event.source_session_id IS NOT DISTINCT FROM session.source_session_id
-        AND ts BETWEEN started_at AND ended_at
-    WHERE session.day < last_day
-    GROUP BY session.user_id, session_id, started_at, session.day, event.day
+    SELECT user_id, day, starts, n_events, epoch_us(until) - epoch_us(lag(until, 1, started_at) OVER session)
+    FROM split_sessions
+    WINDOW session AS (PARTITION BY session_id ORDER BY until, day)
 ),
 
 new_days AS (
@@ -68,7 +72,7 @@ stretches AS (
         {% endfor %}
     FROM open_events
     WINDOW stream AS (PARTITION BY user_id, source_session_id ORDER BY ts, tiebreak)
-    QUALIFY {% for _ in timed %} after_{{ loop.index }} OR {% endfor %} false
+    QUALIFY false {% for _ in timed %} OR after_{{ loop.index }} {% endfor %}
 ),
 
 timed AS (

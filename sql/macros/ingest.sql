@@ -3,10 +3,12 @@
 {# For each table: its kind of source, what makes two of a user's rows the same, and which of those is kept. #}
 {% set EARLIEST = 'ts, file_id, part, line' %}
 {% set LATEST_WORD = '(as_of, file_id, part, line) DESC' %}
+{% set KEEPS_FILE_ORDER = 'true' if config.ingest.keep_file_order else 'source_session_id IS NOT NULL' %}
 {% set TABLES = {
     'events': {
         'kind': 'events', 'timed': true, 'same': 'tiebreak',
-        'best': 'ts, screen, event, segment, source_session_id, properties::VARCHAR, line, file_id, part',
+        'best': 'ts, screen, event, segment, source_session_id, properties::VARCHAR,'
+            ~ ' CASE WHEN ' ~ KEEPS_FILE_ORDER ~ ' THEN line END, file_id, part, line',
     },
     'heart_rate': {'kind': 'heart_rate', 'timed': true, 'same': 'tiebreak', 'best': EARLIEST},
     'self_efficacy': {'kind': 'self_efficacy', 'timed': true, 'same': 'tiebreak', 'best': EARLIEST},

@@ -77,7 +77,7 @@ class Stage:
                 check_readable(tally, self._reading)
 
     def _check_year_is_last(self, part_id: int, tally: Tally) -> None:
-        """Dates like 24/03/01 that run over more years than days of the month were written year first."""
+        """Dates like 24/03/01 that run over many years but few days of the month were written year first."""
         source = self._reading.source
         if source.kind == "users" or source.date_order:
             return
@@ -85,7 +85,7 @@ class Stage:
         [(n_years, n_days)] = self._db.execute(
             f"SELECT count(DISTINCT year({day})), count(DISTINCT day({day})) FROM {self.rows} WHERE part_id = {part_id}"
         ).fetchall()
-        if n_years > n_days:
+        if n_days < min(n_years, 16):
             raise InputError(f"{tally.name}: its dates may start with the year; set timestamp_format or date_order")
 
     def _read(self, intakes: Sequence[Intake], first_rows_only: bool) -> None:

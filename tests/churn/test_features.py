@@ -34,7 +34,7 @@ def test_sampled_features_and_outcomes_match_brute_force(run):
     known_on = DAY - timedelta(days=20)
     training, _ = FEATURES.risk_sample(run, known_on)
     expected = []
-    for user, days in sorted(LOGINS.items()):
+    for _, days in sorted(LOGINS.items()):
         for day in pd.date_range(days[0], known_on, inclusive="left").date:
             past, coming = [d for d in days if d <= day], [d for d in days if day < d <= known_on]
             gaps, silent = [gap.days for gap in np.diff(past)], (day - past[-1]).days

@@ -8,7 +8,7 @@ from tests.sandbox import Sandbox
 def test_forecasts_on_online_retail_beat_boosting_and_are_calibrated(shared, tmp_path):
     log = LOGS["online_retail"]
     events = f"""
-        SELECT CustomerID AS user_id, CAST(InvoiceDate AS TIMESTAMP) AS ts, CAST(ts AS DATE) AS day, hash(row) AS tiebreak
+        SELECT CustomerID AS user_id, InvoiceDate::TIMESTAMP AS ts, ts::DATE AS day, hash(row) AS tiebreak
         FROM (SELECT DISTINCT * FROM read_csv('{shared / "data" / log.file}', all_varchar = true)) AS row
         WHERE CustomerID IS NOT NULL"""
     lake = Sandbox(tmp_path, checks=False).put("events", events).put("session_clusters").put("clusters")

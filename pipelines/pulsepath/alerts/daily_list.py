@@ -9,6 +9,7 @@ from pulsepath.lake.manifest import published
 from pulsepath.lake.reader import open_published
 from pulsepath.lake.store import Store
 from pulsepath.spreadsheet import to_csv
+from pulsepath.sqltext import literal
 
 _NAMED_IN_MESSAGE = 20
 
@@ -51,8 +52,8 @@ def read_list(lake: Store, day: date) -> DailyList | None:
     if "churn_alert_days" not in manifest.tables:
         return None
     with open_published(lake, manifest) as db:
-        issued = db.execute("SELECT basis FROM churn_alert_days WHERE day = ?", [day]).fetchall()
-        rows = db.execute("FROM churn_alerts WHERE day = ? ORDER BY rank", [day]).fetchall()
+        issued = db.execute(f"SELECT basis FROM churn_alert_days WHERE day = {literal(day)}").fetchall()
+        rows = db.execute(f"FROM churn_alerts WHERE day = {literal(day)} ORDER BY rank").fetchall()
         columns = [column[0] for column in db.description]
     if not issued:
         return None

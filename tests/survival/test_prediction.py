@@ -114,3 +114,27 @@ def test_size_follows_rows_not_nodes_by_times(Forest, simulate):
     forest = Forest(5, random_state=0).fit(X, y)
     assert len(forest.unique_times_) > 10_000
     assert sum(array.nbytes for array in forest.trees_) < 5 * 20_000 * 6
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_small_awkward_data_with_any_settings_follows_the_definition(Forest, seed):
+    rng = np.random.default_rng(seed)
+    n_rows, n_features = rng.integers(1, 80), rng.integers(1, 5)
+    X = rng.integers(0, rng.integers(1, 30, n_features), (n_rows, n_features)).astype(float)
+    X[rng.random(X.shape) < rng.choice([0, 0.3, 1], n_features)] = np.nan
+    entry = rng.integers(0, 6, n_rows) * (Forest is not ConditionalSurvivalForest)
+    y = survival_target(np.r_[True, rng.random(n_rows - 1) < rng.random()], entry + rng.integers(1, 5, n_rows))
+    min_leaf = rng.integers(1, 4)
+    forest = Forest(
+        4,
+        min_samples_leaf=min_leaf,
+        max_bins=rng.integers(2, 20),
+        max_cuts=rng.choice([1, 3, 100]),
+        categorical_features=np.flatnonzero(rng.random(n_features) < 0.5),
+        random_state=seed,
+    ).fit(X, y, entry)
+    assert len(forest.trees_.leaves) == 4 or forest.trees_.leaves[:, 0].min() >= min_leaf
+    new_X = np.r_[X, X[::-1] + 0.5, np.full((1, n_features), np.nan)]
+    expected = curves_of(brute_force_hazards(forest, X, y, entry, new_X))
+    loaded = Forest.from_bytes(forest.to_bytes())
+    assert_allclose(loaded.predict_survival(new_X, forest.unique_times_), expected, atol=1e-10)

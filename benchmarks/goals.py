@@ -103,18 +103,18 @@ def speed(size=100_000, n_weeks=8, queried=30):
 
     tables, given = prior_tables(), lead(load_simulator(), "default", size, seed=0, n_weeks=n_weeks)
     people = pa.table({"user_id": np.arange(size), "first_workout_day": [1] * size, "training_days": [[]] * size})
-    started = time.perf_counter()
+    started = time.process_time()
     history = history_of(*given)
     goal_rows(people, decide(history, tables, SETTINGS), date(2026, 8, 2), Config())
-    ours = time.perf_counter() - started
+    ours = time.process_time() - started
 
     evidence, _ = observe(history, SETTINGS)
     inference = VariableElimination(unroll(tables, n_weeks))
-    started = time.perf_counter()
+    started = time.process_time()
     for person in range(queried):
         query_pgmpy(inference, evidence, person)
-    each = (time.perf_counter() - started) / queried
-    print(f"{size:,} goals after {n_weeks} weeks: {ours:.2f} s")
+    each = (time.process_time() - started) / queried
+    print(f"{size:,} goals after {n_weeks} weeks: {ours:.2f} s of CPU")
     print(
         f"pgmpy: {each * 1000:.1f} ms a person over {queried}, so {each * size:,.0f} s; ratio {ours / each / size:.2%}"
     )

@@ -28,14 +28,16 @@ path = "{raw}/users.csv"
 columns = {{ segment = "country" }}
 """
 _PEER = """
-import os, sys
+import os, sys, time
 os.environ["RETENTIONEERING_NO_TRACK"] = "1"
 import duckdb, retentioneering
+started = time.perf_counter()
 events = duckdb.execute(
     "SELECT user_id, screen AS event, ts AS timestamp FROM read_parquet(?) WHERE screen IS NOT NULL", [sys.argv[1]]
 ).df()
 sessions = retentioneering.Eventstream(events).split_sessions(timeout="30m")
-print(f"{sessions.transition_graph_data('count', path_col='session_id').to_numpy().sum():,.0f} steps")
+steps = sessions.transition_graph_data("count", path_col="session_id").to_numpy().sum()
+print(f"{steps:,.0f} steps, {time.perf_counter() - started:.2f} s after start-up")
 """
 
 
@@ -45,6 +47,7 @@ def sessions_and_transitions(config_file: str) -> None:
 
     config = load_config(Path(config_file))
     draft = Night(config, open_store(config.lake_location), Request(LAST_DAY), "benchmark").draft
+    started = time.perf_counter()
     with open_run(draft, draft.catalog.unit_of("sessions")) as run:
         run.delete_from("sessions", BEGINNING)
         build(run)
@@ -53,7 +56,7 @@ def sessions_and_transitions(config_file: str) -> None:
             CREATE VIEW user_segments AS SELECT DISTINCT user_id, 'all' AS segment FROM sessions""")
         counts = run.render('{% include "navigation_counts/count.sql" %}', daily_from=LAST_DAY)
         steps = run.db.execute(f"SELECT from_screen, to_screen, sum(n) FROM ({counts}) GROUP BY ALL").fetchall()
-    print(f"{sum(n for _, _, n in steps):,} steps")
+    print(f"{sum(n for _, _, n in steps):,} steps, {time.perf_counter() - started:.2f} s after start-up")
 
 
 def clustering() -> None:

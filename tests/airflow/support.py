@@ -40,8 +40,8 @@ def python(*arguments, variables):
 
 def airflow(*arguments, variables):
     done = python("-m", "airflow", *arguments, variables=variables)
-    assert done.returncode == 0, done.stdout[-5000:]
-    return done.stdout
+    print(done.stdout)
+    assert done.returncode == 0
 
 
 def cli(app, *arguments):

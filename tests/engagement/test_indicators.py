@@ -52,11 +52,13 @@ def assert_equals_brute_force(lake, events, days):
         expected = {(one.today, *key): row for one in oracles for key, row in getattr(one, name)().items()}
         assert len(rows) == len(found)
         assert found.keys() == expected.keys(), name
-        wrong = [(key, found[key], row) for key, row in expected.items() if not all(map(same, found[key], row))]
+        wrong = [(key, found[key], row) for key, row in expected.items() if not same(found[key], row)]
         assert not wrong[:3], name
 
 
 def same(found, expected):
+    if isinstance(found, tuple):
+        return all(same(*pair) for pair in zip(found, expected, strict=True))
     if isinstance(found, float) and expected is not None:
         return math.isclose(found, expected, abs_tol=1e-12)
     return found == expected

@@ -25,8 +25,8 @@ from pulsepath.ingest.unpack import Member, members
 from pulsepath.ingest.verdicts import DateOrder, Tally, check_readable, date_order
 from pulsepath.sqltext import literal
 
-_PILE_BYTES = 32 << 20
-_ROWS_A_TASK = 1 << 16
+_PILE_BYTES = 16 << 20
+_ROWS_A_TASK = 1 << 15
 
 
 @dataclass
@@ -70,6 +70,7 @@ class Stage:
             for intake in undecided:
                 intake.date_order = date_order(list(intake.parts.values()), self._reading.name_of(intake.file))
             self._read([intake for intake in undecided if intake.date_order == "day_first"], first_rows_only)
+        pa.default_memory_pool().release_unused()
         for intake in intakes:
             for part_id, tally in intake.parts.items():
                 if SHORT_YEAR_CLUE in tally.first_lines:

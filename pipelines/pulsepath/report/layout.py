@@ -61,7 +61,7 @@ def _assign(steps: np.ndarray, entries: np.ndarray, places: np.ndarray) -> np.nd
         turned[:n_screens] = sketch * np.exp(1j * angle)
         _, nearest = linear_sum_assignment(np.c_[turned.real, turned.imag] @ places.T, maximize=True)
         start = 0.5 * np.eye(len(places))[nearest] + 0.5 / len(places)
-        return quadratic_assignment(pull, distances, options={"P0": start}).col_ind
+        return quadratic_assignment(pull, distances, options={"P0": start, "rng": np.random.default_rng(0)}).col_ind
 
     return min(map(refined, np.linspace(0, 2 * np.pi, TURNS, endpoint=False)), key=cost)[:n_screens]
 

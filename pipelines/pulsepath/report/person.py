@@ -59,7 +59,8 @@ def churn_blocks(lake: Reader) -> Iterator[Block]:
     yield Findings("In short", {"Risk": [*_risk(lake)], "Lifetime": [*_lifetime(lake)]})
     curve = """
         SELECT lifetime_days, chance, coalesce(survival, 1)
-        FROM (SELECT unnest(curve_days) AS lifetime_days, unnest(curve) AS chance FROM user_lifetimes WHERE user_id = ?)
+        FROM (
+            SELECT unnest(curve_days) AS lifetime_days, unnest(curve) AS chance FROM user_lifetimes WHERE user_id = ?)
         ASOF LEFT JOIN (FROM survival_curves WHERE segment = ?) USING (lifetime_days) ORDER BY lifetime_days"""
     reference = _reference(lake)
     yield Chart(
@@ -83,12 +84,8 @@ def churn_blocks(lake: Reader) -> Iterator[Block]:
 def goal_blocks(lake: Reader) -> Iterator[Block]:
     if not lake.has("activity_weekly"):
         require(lake, "goals", "goals")
-    weeks = lake.rows(
-        "SELECT week_start, met_minutes, goal_met_minutes, ? FROM activity_weekly WHERE user_id = ? ORDER BY week_start",
-        target(lake),
-        lake.user_id,
-    )
-    if not weeks:
+    weekly = "SELECT week_start, met_minutes, goal_met_minutes, ? FROM activity_weekly WHERE user_id = ? ORDER BY 1"
+    if not (weeks := lake.rows(weekly, target(lake), lake.user_id)):
         raise NoData("This person has no exercise data and no goals.")
     yield Chart(
         "Exercise against the goal",

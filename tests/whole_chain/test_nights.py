@@ -1,0 +1,73 @@
+"""However the data arrives, and whatever was set before, the tables equal one rebuild's."""
+
+from datetime import timedelta
+
+from pulsepath import nightly
+from pulsepath.steps import STEPS
+from tests.lakes import LAST_DAY, differing
+
+# Fitted models may start from last night's, and what was issued stays as issued; all else is derived.
+DERIVED = [
+    *("events", "heart_rate", "self_efficacy", "activity_summaries", "external_factors", "goals_given", "feed_health"),
+    *("sessions", "user_daily", "user_segments", "activity_daily", "transitions", "screens", "transition_changes"),
+]
+PER_DAY = ["engagement", "churn_definitions", "rcmm_curves"]
+
+
+def on_last_day(project):
+    return {name: [row for row in rows if LAST_DAY in row[:2]] for name, rows in project.tables(PER_DAY).items()}
+
+
+def test_days_fed_one_at_a_time_some_late_equal_a_rebuild(small_app, tmp_path):
+    first = LAST_DAY - timedelta(days=3)
+    fed = small_app.copy(tmp_path / "fed").hold_back(first)
+    months_late = sorted(fed.folder.glob("raw/clicks/*"))[2]
+    months_late.rename(tmp_path / "late")
+    for offset in range(4):
+        day = first + timedelta(days=offset)
+        if offset != 1:  # that day's files come with the next day's
+            fed.deliver(day)
+        if offset == 2:
+            (tmp_path / "late").rename(months_late)
+        fed.run("--date", day, "--until", "publish")
+    rebuilt = small_app.copy(tmp_path / "rebuilt").run("--date", LAST_DAY, "--until", "publish")
+    assert not differing(fed.tables(DERIVED), rebuilt.tables(DERIVED))
+    assert all(on_last_day(fed).values())
+    assert not differing(on_last_day(fed), on_last_day(rebuilt))
+
+
+def test_a_changed_setting_leaves_nothing_stale(sunday, tmp_path):
+    settings = '[sessions]\ngap_minutes = 1\n[metrics.app.homes]\nwhere = { screen = "home" }'
+    changed = sunday.copy(tmp_path / "changed").configure(bottom=settings).run("--until", "publish")
+    fresh = changed.copy(tmp_path / "fresh", lake=False)
+    assert fresh.cli("backfill", "--from", LAST_DAY - timedelta(days=1), "--to", LAST_DAY) == 0
+    names = [*DERIVED, *PER_DAY, "session_clusters"]
+    assert {"sessions", "user_daily", "engagement"} <= set(differing(changed.tables(names), sunday.tables(names)))
+    assert not differing(changed.tables(names), fresh.tables(names))
+    assert not differing(changed.tables(["goals", "churn_alerts"]), sunday.tables(["goals", "churn_alerts"]))
+
+
+def test_more_shards_change_no_table(saturday, sunday, tmp_path):
+    project = saturday.copy(tmp_path / "app").deliver(LAST_DAY).configure("shards = 3").run("--date", LAST_DAY)
+    assert {file.shard for file in project.manifest.tables["sessions"].files} == {0, 1, 2}
+    assert not differing(project.tables(), sunday.tables())
+
+
+def test_steps_left_out_by_until_catch_up(saturday, sunday, tmp_path):
+    project = saturday.copy(tmp_path / "app").deliver(LAST_DAY).run("--date", LAST_DAY, "--until", "sessions")
+    assert project.rows("SELECT max(day) FROM sessions") != project.rows("SELECT max(day) FROM user_daily")
+    assert not differing(project.run("--date", LAST_DAY).tables(), sunday.tables())
+
+
+def test_tasks_can_be_repeated_or_left_out(saturday, sunday, tmp_path):
+    project = saturday.copy(tmp_path / "app").deliver(LAST_DAY)
+    for step in ["goals", "sessions", *(step.name for step in STEPS[5:]), "metrics", "publish"]:
+        nightly.run_step(project.config, step, nightly.Request(LAST_DAY), "one run")
+    assert project.manifest.version == sunday.manifest.version
+    assert not differing(project.tables(), sunday.tables())
+
+
+def test_running_an_old_day_again_changes_nothing_issued_or_scored(sunday, tmp_path):
+    project = sunday.copy(tmp_path / "app").run("--date", LAST_DAY - timedelta(days=1))
+    assert project.manifest.day == LAST_DAY
+    assert not differing(project.tables(), sunday.tables())

@@ -10,6 +10,9 @@ demo: .venv/installed
 test: .venv/installed-all
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
+airflow: .venv/installed-airflow
+	$(BIN)/python -m pulsepath.airflow.local
+
 lint: .venv/installed-all
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
@@ -29,6 +32,10 @@ $(BIN)/uv:
 
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/uv
 	$(INSTALL) .
+	touch $@
+
+.venv/installed-airflow: pyproject.toml constraints.txt | $(BIN)/uv
+	$(INSTALL) '.[airflow]'
 	touch $@
 
 .venv/installed-all: pyproject.toml constraints.txt | $(BIN)/uv

@@ -1,11 +1,12 @@
 """What the benchmarks share: synthetic data, the unit of cost, and timing in a fresh process."""
 
+import json
 import os
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -13,7 +14,17 @@ from pathlib import Path
 from pulsepath.sqltext import literal
 
 CACHE = Path(tempfile.gettempdir()) / "pulsepath-benchmarks"
-LAST_DAY = date(2026, 8, 2)
+LAST_DAY = date(2026, 8, 2)  # a Sunday
+CLICKS_CONFIG = """
+[[sources]]
+kind = "events"
+path = "raw/clicks/*.csv"
+
+[[sources]]
+kind = "users"
+path = "raw/users.csv"
+columns = { segment = "country", exclude = "is_staff" }
+"""
 
 
 @dataclass(frozen=True)
@@ -27,11 +38,11 @@ class Cost:
         return f"{self.seconds:.2f} s ({self.cpu_seconds:.1f} s of CPU), {self.peak_mb:,.0f} MB"
 
 
-def measure(command: Sequence[object]) -> Cost:
+def measure(command: Sequence[object], variables: Mapping[str, str] | None = None) -> Cost:
     """Runs a command to success, and returns what it cost and what it printed."""
     with tempfile.TemporaryFile("w+") as printed:
         started = time.perf_counter()
-        process = subprocess.Popen([str(part) for part in command], stdout=printed, stderr=subprocess.STDOUT)
+        process = subprocess.Popen(list(map(str, command)), env=variables, stdout=printed, stderr=subprocess.STDOUT)
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - started
         printed.seek(0)
@@ -49,6 +60,10 @@ def measure_cli(config: Path, *arguments: object) -> Cost:
     return measure([sys.executable, "-m", "pulsepath", *arguments, "--config", config])
 
 
+def query(config: Path, sql: str) -> list[dict]:
+    return json.loads(measure_cli(config, "query", sql, "--format", "json").output)
+
+
 def one_pass(csv_files: Path, user: str = "user_id", timestamp: str = "timestamp") -> Cost:
     """The unit: DuckDB copying the same CSV to Parquet, sorted by user and time."""
     with tempfile.TemporaryDirectory() as folder:
@@ -57,14 +72,14 @@ def one_pass(csv_files: Path, user: str = "user_id", timestamp: str = "timestamp
         return measure_python(f"import duckdb; duckdb.execute({statement!r})")
 
 
-def synthetic_app(users: int = 58_000, days: int = 1310, events: int = 10_000_000) -> Path:
+def synthetic_app(users: int = 58_000, days: int = 1310, events: int | None = 10_000_000) -> Path:
     """The config of a synthetic app ending on LAST_DAY. Its files are written once and kept."""
     folder = CACHE / f"app-{users}-{days}-{events}"
     if not (folder / "complete").exists():
         arguments = f"Path({str(folder)!r}), {users}, {days}, last_day={LAST_DAY!r}"
         measure_python(
             "import datetime; from pathlib import Path; from pulsepath.demo import write_app;"
-            f"write_app({arguments}, events={events})"
+            f"write_app({arguments}, events={events}, daily_files=3)"
         )
         (folder / "complete").touch()
     return folder / "pulsepath.toml"

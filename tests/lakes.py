@@ -94,6 +94,7 @@ def table_contents(lake, names=None):
             columns = [
                 f'round("{column}", 6)' if kind in ("DOUBLE", "FLOAT") else f'"{column}"'
                 for column, kind in states[name].types.items()
+                if column != "stamp"  # of a source file, which differs in a copy
             ]
             contents[name] = db.execute(f"SELECT {', '.join(columns)} FROM {name} ORDER BY ALL").fetchall()
     return contents

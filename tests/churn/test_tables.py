@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from sksurv.nonparametric import kaplan_meier_estimator
 
-from pulsepath.churn.evaluation import summary
+from pulsepath.evaluation import summary
 from tests.churn.planted import DAY, QUICK_CONFIG, K, ago, events, logins
 from tests.sandbox import Sandbox
 

@@ -16,7 +16,9 @@ def traces(lake, text):
         if path.is_file():
             content = path.read_bytes()
             if path.suffix == ".parquet":
-                content += repr(duckdb.sql("SELECT t::VARCHAR FROM read_parquet(?) t", params=[str(path)]).fetchall()).encode()
+                content += repr(
+                    duckdb.sql("SELECT t::VARCHAR FROM read_parquet(?) t", params=[str(path)]).fetchall()
+                ).encode()
             if text.encode() in content or text in path.name:
                 found.append(path.relative_to(lake).as_posix())
     return found

@@ -32,7 +32,9 @@ def declare(project, name, declaration, query):
 
 
 def test_the_manuals_table_is_built_checked_and_published(project, capsys):
-    files = dict(re.findall(r"`tables/weekly_actions/(.*?)`\n\n```\w+\n(.*?)```", (DOCS / "architecture.md").read_text(), re.S))
+    files = dict(
+        re.findall(r"`tables/weekly_actions/(.*?)`\n\n```\w+\n(.*?)```", (DOCS / "architecture.md").read_text(), re.S)
+    )
     declare(project, "weekly_actions", files["table.toml"], files["query.sql"])
     project.run("--until", "publish")
     weeks = project.rows("SELECT week_start::VARCHAR, actions FROM weekly_actions ORDER BY ALL")
@@ -79,7 +81,7 @@ def test_a_bad_declaration_is_a_config_error(project, capsys, name, declaration,
 
 
 def test_values_in_templates_stay_values():
-    template = "{% macro m(x) %}f({{ x }}){% endmacro %}{{ m(text) }} {{ text | name }} {{ \"<'\" }}"
+    template = '{% macro m(x) %}f({{ x }}){% endmacro %}{{ m(text) }} {{ text | name }} {{ "<\'" }}'
     assert render(template, text="a'; \"b") == "f('a''; \"b') \"a'; \"\"b\" '<'''"
 
 

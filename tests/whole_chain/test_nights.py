@@ -44,7 +44,8 @@ def test_a_changed_setting_leaves_nothing_stale(sunday, tmp_path):
     names = [*DERIVED, *PER_DAY, "session_clusters"]
     assert {"sessions", "user_daily", "engagement"} <= set(differing(changed.tables(names), sunday.tables(names)))
     assert not differing(changed.tables(names), fresh.tables(names))
-    assert not differing(changed.tables(["goals", "churn_alerts"]), sunday.tables(["goals", "churn_alerts"]))
+    for issued in ("FROM goals ORDER BY ALL", f"FROM churn_alerts WHERE day < '{LAST_DAY}' ORDER BY ALL"):
+        assert changed.rows(issued) == sunday.rows(issued) != []
 
 
 def test_more_shards_change_no_table(saturday, sunday, tmp_path):

@@ -28,7 +28,8 @@ def test_start2cycle(shared, tmp_path, capsys):
     assert project.rows("SELECT count(*) FROM rejected_rows") == [(191,)]
     said = capsys.readouterr().err
     assert "no heart rate or activity to work from" in said
-    assert "too little data" in said
+    assert "too little data for churn probabilities" in said
+    assert "too little data for lifetime forecasts" in said
     assert project.rows("SELECT count(churn_probability) FROM churn_risk") == [(0,)]
 
 

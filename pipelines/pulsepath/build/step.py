@@ -7,10 +7,11 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from pulsepath.build.audit import CheckResult
 from pulsepath.build.draft import Draft, Period, Request, today
+from pulsepath.build.latest_day import latest_day
 from pulsepath.build.shards import grow_shards
 from pulsepath.build.units import build_unit, is_stale, open_run, skip_unit
-from pulsepath.checks.audit import CheckResult
 from pulsepath.errors import CheckError, InputError
 from pulsepath.steps import Step
 from pulsepath.tables.catalog import Unit
@@ -55,8 +56,6 @@ def build_step(draft: Draft, step: Step, request: Request, result: StepResult) -
 
 def _take_in_sources(draft: Draft, request: Request, result: StepResult) -> None:
     """Lands new files, which settles the number of shards and, unless one was asked for, the day."""
-    from pulsepath.ingest.landing import latest_day
-
     unit = next(unit for unit in draft.catalog.units if unit.reads_sources)
     _build(draft, unit, result)
     if note := grow_shards(draft):

@@ -10,10 +10,10 @@ from datetime import date, timedelta
 
 import duckdb
 
+from pulsepath.build.audit import CheckResult, audit
 from pulsepath.build.draft import Draft
 from pulsepath.build.run import Run
 from pulsepath.build.states import emptied
-from pulsepath.checks.audit import CheckResult, audit
 from pulsepath.errors import PulsepathError
 from pulsepath.lake.manifest import BEGINNING, WHOLE, TableState
 from pulsepath.lake.views import select_table

@@ -34,7 +34,7 @@ class _QuietValidator(Validator):
 def count_failures(db: duckdb.DuckDBPyConnection, view: str, rules: Sequence[Rule]) -> list[int | None]:
     """For each rule, how many rows of the view break it, or None if it could not be evaluated."""
     engine = SqlAlchemyExecutionEngine(engine=engine_over(db), create_temp_table=False)
-    rows, _ = engine.get_batch_data_and_markers(SqlAlchemyDatasourceBatchSpec(table_name=view))
+    rows: Any = engine.get_batch_data_and_markers(SqlAlchemyDatasourceBatchSpec(table_name=view))[0]
     validator = _QuietValidator(engine, batches=[Batch(data=rows)])
 
     suite = [

@@ -24,7 +24,7 @@ def build(run: Run) -> None:
         name, names, forest = _train(run, features)
         saved = (name, names, forest.to_bytes())
     except TooLittleData as reason:
-        run.note(f"no lifetime forecasts: {reason}")
+        run.note(f"too little data for lifetime forecasts: {reason}")
         saved = None
     run.map_shards(_write_users, features, saved)
 

@@ -40,7 +40,8 @@ def build(run: Run) -> None:
             run.map_shards(_score, features, days, served.name, served.trained_on, served.model.to_bytes())
         due = due[len(days) :]
     if lacking:
-        run.note(f"no churn probabilities on {lacking[-1][0]}{' or before' * (len(lacking) > 1)}: {lacking[-1][1]}")
+        when = f"{lacking[-1][0]}{' or before' * (len(lacking) > 1)}"
+        run.note(f"too little data for churn probabilities on {when}: {lacking[-1][1]}")
 
 
 def _train(run: Run, features: Features, day: date) -> Served:

@@ -67,7 +67,7 @@ def report(arguments: Namespace) -> None:
 
 def evaluate(arguments: Namespace) -> None:
     from pulsepath import connect, nightly
-    from pulsepath.churn.evaluation import summary
+    from pulsepath.evaluation import summary
 
     config = load_config(arguments.config)
     nightly.evaluate(config)

@@ -42,6 +42,7 @@ def _width() -> int:
 def _print_json(result: duckdb.DuckDBPyRelation) -> None:
     print("[", end="")
     objects = result.query("result_row", "SELECT to_json(result_row) FROM result_row")
+    assert objects is not None
     for number, (row,) in enumerate(objects.iter_rows()):
         print("," * bool(number), row, sep="\n  ", end="")
     print("\n]")

@@ -22,21 +22,21 @@ from pulsepath.errors import ConfigError
 class Config(Section):
     """Paths are relative to the config file."""
 
-    lake: str = Field("lake", min_length=1)
+    lake: str = Field(default="lake", min_length=1)
     """The folder that holds the tables. It is pulsepath's alone."""
     timezone: str = "UTC"
     """For users without their own, and for timestamps without an offset."""
     tables: str = "tables"
     """The folder of the project's own tables."""
-    seed: int = Field(0, ge=0, lt=2**31)
+    seed: int = Field(default=0, ge=0, lt=2**31)
     """Seeds every model."""
-    memory_limit: ByteSize = Field("4GB", validate_default=True, ge=250_000_000)  # type: ignore[assignment]
+    memory_limit: ByteSize = Field(default="4GB", validate_default=True, ge=250_000_000)
     """What a run aims to stay under. DuckDB gets 60% of it, and spills to disk beyond that."""
-    shards: int = Field(1, ge=1, le=4096)
+    shards: int = Field(default=1, ge=1, le=4096)
     """The least number of shards that users are split into. The lake adds more as it grows, and never drops any."""
     engine: Literal["local", "spark"] = "local"
     """Where per-user work and its checks run. On Spark each shard is a task, so set `shards` too."""
-    threads: int | None = Field(None, ge=1)
+    threads: int | None = Field(default=None, ge=1)
     """DuckDB's threads for one shard's work. By default, one for each core."""
 
     sources: list[Source] = []

@@ -92,7 +92,7 @@ class AppMetric(Section):
 class SessionSettings(Section):
     """How events are grouped into sessions."""
 
-    gap_minutes: float = Field(30, gt=0, le=1440)
+    gap_minutes: float = Field(default=30, gt=0, le=1440)
     """An event starts a new session when more than this has passed since the user's previous one."""
 
 
@@ -159,7 +159,7 @@ class Funnel(Section):
 
     steps: list[FunnelStep] = Field(min_length=2, max_length=20)
     """The steps, such as `[{ screen = "lesson" }, { event = "quiz_passed" }]`."""
-    within_days: float = Field(7, gt=0, le=366)
+    within_days: float = Field(default=7, gt=0, le=366)
     """The longest time from the first step to any later one."""
 
 
@@ -179,7 +179,7 @@ class EngagementSettings(Section):
     activities: list[str] = []
     """App metrics, such as quizzes, whose days between occurrences get indicators in `activity_indicators`."""
     score: dict[str, Angle] = Field(
-        {"weekly_loyalty": "endo", "actions": "endo", "connection_seconds": "endo"}, min_length=1
+        default={"weekly_loyalty": "endo", "actions": "endo", "connection_seconds": "endo"}, min_length=1
     )
     """The score's components, scaled against the user's past (`endo`), the segment's (`exo`) or its day (`snp`)."""
     low_score: Share = 0.1

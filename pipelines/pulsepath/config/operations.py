@@ -8,24 +8,24 @@ from pulsepath.config.section import Section
 class FeedSettings(Section):
     """Each day's number of active users, against the same weekday in recent weeks."""
 
-    weeks: int = Field(4, ge=2, le=52)
+    weeks: int = Field(default=4, ge=2, le=52)
     """How many earlier weeks set the expectation."""
-    min_expected_users: int = Field(5, ge=1)
+    min_expected_users: int = Field(default=5, ge=1)
     """A day that expects fewer users than this is too small to judge."""
-    low_share: float = Field(0.4, gt=0, lt=1)
+    low_share: float = Field(default=0.4, gt=0, lt=1)
     """A day under this share of the expected users is `low`: the run warns, and sends no churn alerts."""
-    max_silent_days: int = Field(2, ge=0)
+    max_silent_days: int = Field(default=2, ge=0)
     """A run fails once the events have been missing for more days than this."""
-    max_lag_days: int = Field(2, ge=1)
+    max_lag_days: int = Field(default=2, ge=1)
     """`pulsepath status` exits 1 once the published day is more than this many days before today."""
 
 
 class RetentionSettings(Section):
     """How long superseded versions of the lake are kept."""
 
-    versions: int = Field(7, ge=1)
+    versions: int = Field(default=7, ge=1)
     """How many published versions `rollback` can choose from, the current one included."""
-    hours: float = Field(24, ge=0)
+    hours: float = Field(default=24, ge=0)
     """A superseded version is kept at least this long, so that an open connection goes on working."""
 
 

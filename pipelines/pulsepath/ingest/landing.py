@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import asdict, fields
-from datetime import date, timedelta
 from pathlib import Path
 
 from pulsepath.build.run import Run
@@ -12,10 +11,7 @@ from pulsepath.ingest.identity import Erased
 from pulsepath.ingest.ledger import Entry, Ledger
 from pulsepath.ingest.mapping import Reading
 from pulsepath.ingest.wording import count, some
-from pulsepath.lake.manifest import BEGINNING
 from pulsepath.sqltext import literal
-
-_TIMELINES = ("landed_events", "landed_anonymous_events", "landed_heart_rate", "landed_activity")
 
 
 def land(run: Run) -> None:
@@ -42,21 +38,6 @@ def land(run: Run) -> None:
     if orphans := ledger.not_yet_warned(ledger.orphans(), "no source"):
         run.warn(f"no longer in any source, but the rows stay: {some([entry.file for entry in orphans])}")
     _save(run, ledger)
-
-
-def latest_day(run: Run) -> date | None:
-    """The latest local day, up to the run's, with an event, a heart rate or an activity summary."""
-    tables = [table for table in _TIMELINES if run.files(table)]
-    if not tables:
-        return None
-    newest = max(min(file.last_day or BEGINNING, run.day) for table in tables for file in run.files(table))
-    query = "{% import 'macros/ingest.sql' as ingest with context %}{{ ingest.latest_day(tables) }}"
-    # The last days nearly always settle it. If they hold only excluded users, or nothing yet, all days are searched.
-    for since in (newest - timedelta(days=1), BEGINNING):
-        [(day,)] = run.db.execute(run.render(query, since=since, tables=tables)).fetchall()
-        if day:
-            return day
-    return None
 
 
 def _land_source(run: Run, ledger: Ledger, reading: Reading, files: list[RawFile]) -> None:

@@ -86,7 +86,14 @@ class S3Store:
             raise OSError(f"{self.location}: {error}") from error
 
     def create(self, name: str, content: bytes) -> None:
-        _s3().pipe_file(self._key(name), content, mode="create")  # a conditional PUT, If-None-Match
+        try:
+            _s3().pipe_file(self._key(name), content, mode="create")  # a conditional PUT, If-None-Match
+        except OSError:
+            # Servers word the refusal in different ways. Our own content is there if only the reply was lost.
+            if (found := self.read(name)) is None:
+                raise
+            if found != content:
+                raise FileExistsError(name) from None
 
     def put(self, file: Path, name: str) -> None:
         _s3().put_file(str(file), self._key(name))

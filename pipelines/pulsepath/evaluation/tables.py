@@ -4,10 +4,10 @@ import pandas as pd
 import pyarrow as pa
 
 from pulsepath.build.run import Run
-from pulsepath.churn.evaluation.backtest import forecast_days, forecasts_on, scored
-from pulsepath.churn.evaluation.protocol import run_protocol
 from pulsepath.churn.features import Features
 from pulsepath.churn.user_days import TooLittleData
+from pulsepath.evaluation.backtest import forecast_days, forecasts_on, scored
+from pulsepath.evaluation.protocol import run_protocol
 
 _ROUNDS_OF_ROWS = 10  # the rounds draw from a pool this many times as large as one of them
 

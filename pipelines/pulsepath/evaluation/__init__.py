@@ -1,5 +1,5 @@
 """`pulsepath evaluate`: the paper's protocol for the lifetime forests, and a forward backtest of the risk model."""
 
-from pulsepath.churn.evaluation.text import summary
+from pulsepath.evaluation.text import summary
 
 __all__ = ["summary"]

@@ -8,9 +8,9 @@ import pandas as pd
 from sksurv import metrics
 
 from pulsepath.churn import lifetime_models as models
-from pulsepath.churn.evaluation.baselines import random_survival_forest
 from pulsepath.churn.user_days import UserDays
 from pulsepath.config.churn import ChurnSettings
+from pulsepath.evaluation.baselines import random_survival_forest
 from pulsepath.survival import kaplan_meier, survival_target
 
 

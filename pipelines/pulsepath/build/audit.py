@@ -72,7 +72,7 @@ def _check_table(run: Run, table: Table, unchecked: set[str], since: date) -> li
         columns = ", ".join(["*", *(run.render(rule.sql, since=since) for rule in rules if rule.sql)])
         rows = select_table(run.writer.store, run.tables[table.name], new_files)
         results += _expect(run, table, f"SELECT {columns} FROM ({rows})", rules) if rules else []
-    for rule in query_rules(table):
+    for rule in query_rules(table, has_new_rows=bool(new_files)):
         results += _expect(run, table, f"SELECT 1 AS found FROM (\n{run.render(rule.sql, since=since)}\n)", [rule])
     return results
 

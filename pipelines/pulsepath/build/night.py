@@ -7,6 +7,7 @@ from datetime import timedelta
 
 from pulsepath.build.draft import Draft, Period, Request, today
 from pulsepath.build.log import LOG_TABLES, log_run
+from pulsepath.build.session import working_connection
 from pulsepath.build.staging import Staged, digest, load_staged, run_folder, save_staged
 from pulsepath.build.states import declare_tables
 from pulsepath.build.step import StepResult, build_step
@@ -75,7 +76,8 @@ class Night:
         draft, result = self.draft, StepResult(step=step)
         tables, previous = dict(draft.tables), dict(draft.previous)
         try:
-            build_step(draft, BY_NAME[step], self.request, result)
+            with working_connection(draft.config, draft.store):  # which the step's own then share
+                build_step(draft, BY_NAME[step], self.request, result)
         except Exception as error:
             result.status = "failed"
             result.error = str(error) if isinstance(error, PulsepathError | OSError) else type(error).__name__

@@ -2,22 +2,42 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 import duckdb
 
 from pulsepath.config import Config
+from pulsepath.lake.manifest import token
 from pulsepath.lake.store import Store
 from pulsepath.lake.views import open_duckdb
 
 _DUCKDB_SHARE = 0.6  # the rest is for Python, its libraries and the models
+# Touching fresh memory costs about as much as the work done in it. The system caches local files anyway.
+_LEAN_BUFFERS = "SET partitioned_write_flush_threshold = 122880; SET enable_external_file_cache = false"
+_outermost: ContextVar[duckdb.DuckDBPyConnection | None] = ContextVar("outermost", default=None)
 
 
 @contextmanager
 def working_connection(config: Config, store: Store) -> Iterator[duckdb.DuckDBPyConnection]:
-    """Spills go to the store's scratch folder, which is as private as the lake."""
+    """An empty database. One opened inside another shares its threads and memory limit, and starts at once."""
+    if outer := _outermost.get():
+        name = f"work_{token()}"
+        try:
+            with outer.cursor() as db:
+                db.execute(f"ATTACH ':memory:' AS {name}; USE {name}; SET enable_progress_bar = false")
+                yield db
+        finally:
+            outer.execute(f"DETACH DATABASE IF EXISTS {name}")
+        return
     limit = f"{int(config.memory_limit * _DUCKDB_SHARE)}B"
+    # Spills go to the store's scratch folder, which is as private as the lake.
     with store.scratch() as scratch, open_duckdb(memory_limit=limit, temp_directory=str(scratch)) as db:
         store.attach(db)
+        db.execute(_LEAN_BUFFERS)
         if config.threads:
             db.execute(f"SET threads = {config.threads}")
-        yield db
+        opened = _outermost.set(db)
+        try:
+            yield db
+        finally:
+            _outermost.reset(opened)

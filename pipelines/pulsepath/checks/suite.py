@@ -38,15 +38,17 @@ def row_rules(table: Table) -> Iterator[Rule]:
             yield _condition_rule(check, f"_holds_{number}")
 
 
-def query_rules(table: Table) -> Iterator[Rule]:
+def query_rules(table: Table, *, has_new_rows: bool) -> Iterator[Rule]:
     """Rules across rows or tables. Each is a query that must find nothing."""
     no_rows = "expect_table_row_count_to_equal"
-    if table.key:
+    if table.key and has_new_rows:
         key = ", ".join(map(identifier, table.key))
         # Older days cannot clash with new rows where the day is in the key, or a history rebuilds them whole.
         recent = table.dated_by and (table.dated_by in table.key or table.refresh == "history")
-        scope = f"WHERE {identifier(table.day_column)} >= {{{{ since }}}}" if recent else ""
-        repeats = f"SELECT {key} FROM {identifier(table.name)} {scope} GROUP BY ALL HAVING count(*) > 1"
+        scope = f"{identifier(table.day_column)} >= {{{{ since }}}}" if recent else "true"
+        rows, repeated = f"FROM {identifier(table.name)} WHERE {scope}", "GROUP BY ALL HAVING count(*) > 1"
+        # Hashes group in a third of the time and memory, so only the keys whose hash repeats are compared.
+        repeats = f"SELECT {key} {rows} AND hash({key}) IN (SELECT hash({key}) {rows} {repeated}) {repeated}"
         yield Rule(", ".join(table.key), "is unique", "fail", no_rows, {"value": 0}, repeats)
     for check in table.checks:
         if check.query:

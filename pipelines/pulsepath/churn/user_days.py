@@ -34,9 +34,11 @@ class UserDays:
 
     def varying(self) -> list[str]:
         """The features that could tell these rows apart."""
-        first, features = self.features.iloc[0], self.features
-        same = features.eq(first).all() | features.isna().all()
-        return list(features.columns[~same])
+        return [
+            str(name)
+            for name, column in self.features.items()
+            if not (column.isna().all() or column.eq(column.iloc[0]).all())
+        ]
 
     def select(self, names: Iterable[str]) -> pd.DataFrame:
         """A feature that has gone since a model was fitted, such as a session type, is unknown."""

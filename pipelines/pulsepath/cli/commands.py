@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import gc
 import shlex
 import sys
@@ -102,5 +103,6 @@ def _run(config: Config, **options: Any) -> None:
 
     started = time.perf_counter()
     gc.set_threshold(200_000)  # the libraries make millions of objects that live to the end; don't keep scanning them
+    atexit.register(gc.freeze)
     outcome = nightly.run(config, **options)
     print(closing_summary(open_store(config.lake_location), outcome, time.perf_counter() - started))

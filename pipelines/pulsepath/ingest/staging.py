@@ -43,6 +43,7 @@ class Intake:
 class Stage:
     def __init__(self, db: duckdb.DuckDBPyConnection, folder: Path, reading: Reading) -> None:
         self._db, self._folder, self._reading = db, folder, reading
+        [(self._database,)] = db.execute("SELECT current_database()").fetchall()
         self._part_ids = itertools.count()
         self._piles: dict[tuple[Layout, bool], list[pa.Table]] = {}
         self._piled_bytes = 0
@@ -165,6 +166,7 @@ class Stage:
 
     def _convert(self, pile: pa.Table, query: str, output: str) -> None:
         with self._db.cursor() as cursor:
+            cursor.execute(f"USE {self._database}; SET enable_progress_bar = false")
             cursor.register("pile", pa.Table.from_batches(pile.to_batches(_ROWS_A_TASK)))
             cursor.execute(f"COPY ({query}) TO {literal(output)} (COMPRESSION uncompressed, PRESERVE_ORDER false)")
 

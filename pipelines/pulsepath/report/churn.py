@@ -111,5 +111,5 @@ def _risks(lake: Reader) -> Chart:
                 {"Seen in the last 7 days": "stack", "Away for longer": "stack"},
             )
         ],
-        if_empty=why_no_forecast(lake, "no churn probabilities"),
+        if_empty=why_no_forecast(lake, "too little data for churn probabilities"),
     )

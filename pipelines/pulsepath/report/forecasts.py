@@ -150,5 +150,5 @@ def _lifetime_models(lake: Reader) -> Table:
         "path uses their future, so it flatters, and no model is chosen by it.",
         {"Model": "", _FROZEN: ".4f", _ALONG_PATH: ".4f"},
         [(_named(model, served), *scores) for model, served, *scores in rows],
-        if_empty=why_no_forecast(lake, "no lifetime forecasts"),
+        if_empty=why_no_forecast(lake, "too little data for lifetime forecasts"),
     )

@@ -34,8 +34,8 @@ def _why_nothing_from(lake: Reader, step: str) -> str:
 def why_no_forecast(lake: Reader, opening: str) -> str:
     """The churn step's own note that starts with these words. Such a note holds only counts."""
     _, notes = _last_time(lake, "churn") or ("", [])
-    note = next((note for note in notes if note.startswith(opening)), f"{opening} yet")
-    return f"There are {note}."
+    note = next((note for note in notes if note.startswith(opening)), f"{opening} so far")
+    return f"There is {note}."
 
 
 def alarms(lake: Reader) -> Iterator[str]:

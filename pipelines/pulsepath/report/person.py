@@ -159,7 +159,7 @@ def _why_no_curve(lake: Reader) -> str:
             return "They have churned, so their lifetime is known and there is nothing to forecast."
         case [(_, str())]:
             return "They have stayed longer than anyone whom the model saw leave, so it has nothing to go by."
-    return why_no_forecast(lake, "no lifetime forecasts")
+    return why_no_forecast(lake, "too little data for lifetime forecasts")
 
 
 def _ecdf(lake: Reader, reference: str) -> Chart:

@@ -21,7 +21,7 @@ STEPS = (
     Step("navigation", ("metrics",), ("events",), "events"),
     Step("engagement", ("metrics",), ("events",), "events"),
     Step("churn", ("navigation", "engagement"), ("events",), "events"),
-    Step("goals", ("metrics",), (*_ACTIVITY, "users", "goals_given"), "heart rate or activity"),
+    Step("goals", ("metrics",), (*_ACTIVITY, "programme_starts", "goals_given"), "heart rate or activity"),
     Step("publish", ("churn", "goals")),
     Step("alerts", ("publish",)),
     Step("report", ("publish",)),

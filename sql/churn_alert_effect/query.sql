@@ -1,4 +1,5 @@
 {% from "macros/churn.sql" import listings %}
+{% from "macros/intervals.sql" import wilson %}
 {% set window = config.alerts.return_days %}
 
 WITH comparable_days AS (
@@ -18,10 +19,5 @@ arms AS (
     GROUP BY arm
 )
 
-SELECT
-    *,
-    n_returned / n_users AS return_rate,
-    1.96 * sqrt(n_users * return_rate * (1 - return_rate) + 1.96 ** 2 / 4) AS margin,
-    (n_returned + 1.96 ** 2 / 2 - margin) / (n_users + 1.96 ** 2) AS lower,
-    (n_returned + 1.96 ** 2 / 2 + margin) / (n_users + 1.96 ** 2) AS upper
+SELECT *, n_returned / n_users AS return_rate, {{ wilson("n_returned", "n_users", "lower", "upper") }}
 FROM arms

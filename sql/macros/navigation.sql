@@ -1,3 +1,4 @@
+{% from "macros/intervals.sql" import wilson %}
 {% from "macros/segments.sql" import shown_segments %}
 
 {# Whether a row's day is in the navigation window. #}
@@ -38,18 +39,15 @@ LEFT JOIN kept AS target ON target.screen = to_screen
 WITH counted AS (
     SELECT {{ owner | name }}, from_screen, to_screen, sum(n) AS n FROM {{ steps | name }} GROUP BY ALL HAVING sum(n) > 0
 ),
-wilson AS (
+shares AS (
     SELECT
         *,
         sum(n) OVER (PARTITION BY {{ owner | name }}, from_screen) AS n_from,
-        n / n_from AS probability,
-        1.959964::DOUBLE AS z,
-        (n + z * z / 2) / (n_from + z * z) AS centre,
-        z * sqrt(n * (1 - probability) + z * z / 4) / (n_from + z * z) AS margin
+        n / n_from AS probability
     FROM counted
 )
-SELECT *, centre - margin AS probability_low, if(n = n_from, 1, centre + margin) AS probability_high
-FROM wilson
+SELECT *, {{ wilson("n", "n_from", "probability_low", "probability_high") }}
+FROM shares
 ORDER BY {{ owner | name }}, from_screen, n DESC, to_screen
 {% endmacro %}
 

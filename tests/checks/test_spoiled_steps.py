@@ -2,7 +2,7 @@
 
 import pytest
 
-from pulsepath.lake.writer import Writer
+from pulsepath.build.run import Run
 from tests.lakes import LAST_DAY, differing
 
 SPOILED = [
@@ -18,14 +18,13 @@ SPOILED = [
 
 @pytest.mark.parametrize(("step", "table", "spoil", "named"), SPOILED, ids=[case[0] for case in SPOILED])
 def test_spoiled_output_is_not_published(saturday, tmp_path, monkeypatch, capsys, step, table, spoil, named):
-    project, write = saturday.copy(tmp_path / "app").deliver(LAST_DAY), Writer.write
+    project, write = saturday.copy(tmp_path / "app").deliver(LAST_DAY), Run.write
 
-    def write_spoiled(self, db, name, state, query, **options):
-        if name == table and "parameters" in options:  # new rows, not rows kept from an older file
-            query = f"WITH rows AS (\n{query}\n) {spoil}"
-        return write(self, db, name, state, query, **options)
+    def write_spoiled(run, name, rows):
+        spoiled = name == table and isinstance(rows, str)  # other rows come back here as a query
+        return write(run, name, f"WITH rows AS (\n{rows}\n) {spoil}" if spoiled else rows)
 
-    monkeypatch.setattr(Writer, "write", write_spoiled)
+    monkeypatch.setattr(Run, "write", write_spoiled)
     assert project.cli("run", "--date", LAST_DAY) == 1
 
     error = capsys.readouterr().err.splitlines()[-1]

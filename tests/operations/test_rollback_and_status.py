@@ -10,6 +10,7 @@ def test_rollback_restores_the_night_before_but_keeps_what_was_issued(saturday, 
     assert {"goals", "churn_alerts"} <= set(issued)
     assert project.cli("rollback") == 0
     assert project.manifest.day == saturday.manifest.day
+    assert "in the 7 days to 28 February 2026" in (project.lake / "exports/report.html").read_text()
     assert not differing(project.tables(), saturday.tables() | sunday.tables(issued))
 
     project.run("--date", LAST_DAY)

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from pulsepath import nightly
 from pulsepath.steps import STEPS
-from tests.lakes import LAST_DAY, differing
+from tests.lakes import LAST_DAY, Project, differing
 
 # Fitted models may start from last night's, and what was issued stays as issued; all else is derived.
 DERIVED = [
@@ -72,3 +72,10 @@ def test_running_an_old_day_again_changes_nothing_issued_or_scored(sunday, tmp_p
     project = sunday.copy(tmp_path / "app").run("--date", LAST_DAY - timedelta(days=1))
     assert project.manifest.day == LAST_DAY
     assert not differing(project.tables(), sunday.tables())
+
+
+def test_a_start_date_brings_a_first_goal_before_any_exercise_data(tmp_path):
+    project = Project.of_clicks(tmp_path).configure(bottom='[[sources]]\nkind = "users"\npath = "users.csv"')
+    project.clicks("clicks.csv", "ann,2026-03-01 10:00,home", "bob,2026-03-01 10:00,home")
+    (tmp_path / "users.csv").write_text("user_id,programme_start\nann,2026-03-02\nbob,\n")
+    assert project.run().rows("SELECT user_id, goal_met_minutes FROM goals") == [("ann", 120)]

@@ -1,14 +1,14 @@
 """Announcing each list once. The record of that is outside the versioned tables, so a rollback cannot undo it."""
 
 import hashlib
-from datetime import date, datetime, timedelta
+from datetime import date, timedelta
 from pathlib import PurePosixPath
-from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel
 
 from pulsepath.alerts.channels import deliver, describe
 from pulsepath.alerts.daily_list import DailyList, read_list
+from pulsepath.build.draft import today
 from pulsepath.config import Config
 from pulsepath.errors import PulsepathError
 from pulsepath.lake.store import Store
@@ -37,7 +37,7 @@ def send(config: Config, lake: Store, day: date, notify: bool) -> list[str]:
     if not notify:
         return notes
 
-    oldest = datetime.now(ZoneInfo(config.timezone)).date() - timedelta(days=config.alerts.max_age_days)
+    oldest = today(config) - timedelta(days=config.alerts.max_age_days)
     with lake.lock("deliveries", wait=True):
         days = _delivery_days(lake)
         due = [delivery for delivery in _failures(lake) if not delivery.given_up]

@@ -88,7 +88,7 @@ class Run:
         standard = {"day": self.day, "since": self.since, "shard": self.shard or 0, "shards": self.shards}
         return render(template, **{"config": self.config, **standard, **values})
 
-    def write(self, table: str, rows: Any, parameters: object = None) -> int:
+    def write(self, table: str, rows: Any) -> int:
         """Adds rows, given as a query, an Arrow table or stream, or a data frame. Returns how many."""
         if not isinstance(rows, str):
             self.db.register("rows_to_write", rows)
@@ -96,7 +96,7 @@ class Run:
                 return self.write(table, "FROM rows_to_write")
             finally:
                 self.db.unregister("rows_to_write")
-        files = self.writer.write(self.db, table, self.tables[table], rows, shard=self.shard, parameters=parameters)
+        files = self.writer.write(self.db, table, self.tables[table], rows, shard=self.shard)
         self.edits.added.setdefault(table, []).extend(files)
         for file in files:
             self.edits.unchecked.add(file.path)

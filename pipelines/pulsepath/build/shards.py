@@ -13,19 +13,18 @@ _MOST_ROWS_A_SHARD = 12_000_000
 _ROWS_A_NEW_SHARD = 7_000_000
 
 
-def grow_shards(draft: Draft) -> str | None:
-    """Returns a note if it did. Rows only move between files, so nothing downstream is computed again."""
+def grow_shards(draft: Draft) -> None:
+    """Rows only move between files, so nothing downstream is computed again."""
     largest = max((state.rows for state in draft.tables.values() if state.sharded), default=0)
     outgrown = largest > draft.shards * _MOST_ROWS_A_SHARD
     wanted = max(draft.config.shards, -(-largest // _ROWS_A_NEW_SHARD) if outgrown else 0)
     if wanted <= draft.shards:
-        return None
+        return
     draft.shards = wanted
     with working_connection(draft.config, draft.store) as db:
         for name, state in draft.tables.items():
             if state.sharded:
                 draft.tables[name] = draft.previous[name] = resharded(db, draft.writer, name, state)
-    return f"users are now split into {wanted} shards"
 
 
 def resharded(db: duckdb.DuckDBPyConnection, writer: Writer, name: str, state: TableState) -> TableState:

@@ -57,9 +57,12 @@ def build_step(draft: Draft, step: Step, request: Request, result: StepResult) -
 def _take_in_sources(draft: Draft, request: Request, result: StepResult) -> None:
     """Lands new files, which settles the number of shards and, unless one was asked for, the day."""
     unit = next(unit for unit in draft.catalog.units if unit.reads_sources)
+    shards = draft.shards
+    grow_shards(draft)  # first as far as the config asks, so that new rows are written only once
     _build(draft, unit, result)
-    if note := grow_shards(draft):
-        result.notes.append(note)
+    grow_shards(draft)
+    if draft.shards > shards:
+        result.notes.append(f"users are now split into {draft.shards} shards")
     if request.day is None:
         with open_run(draft, unit) as run:
             yesterday = run.day = today(draft.config) - timedelta(days=1)

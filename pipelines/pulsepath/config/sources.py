@@ -1,7 +1,6 @@
 """Where the raw files are and how to read them."""
 
 import codecs
-import difflib
 import re
 from datetime import date
 from typing import Any, Literal, Self, get_args
@@ -10,6 +9,7 @@ from zoneinfo import available_timezones
 from pydantic import Field, field_validator, model_validator
 
 from pulsepath.config.section import Section
+from pulsepath.config.strict import suggestion
 
 Kind = Literal["events", "heart_rate", "activity", "users", "self_efficacy", "external_factors", "goals_given"]
 AnalyticsPreset = Literal["ga4", "firebase", "amplitude", "mixpanel", "segment", "snowplow", "posthog"]
@@ -126,9 +126,8 @@ class Source(Section):
         known = REQUIRED_COLUMNS[self.kind] + OPTIONAL_COLUMNS[self.kind]
         for column in self.columns:
             if column not in known:
-                nearest = difflib.get_close_matches(column, known, n=1)
-                hint = f"did you mean {nearest[0]!r}?" if nearest else f"it has {', '.join(known)}"
-                raise ValueError(f"a source of kind {self.kind!r} has no column {column!r}; {hint}")
+                hint = suggestion(column, known) or f"; it has {', '.join(known)}"
+                raise ValueError(f"a source of kind {self.kind!r} has no column {column!r}{hint}")
         if self.preset and self.kind not in _kinds_of(self.preset):
             raise ValueError(f"preset {self.preset!r} reads {' or '.join(_kinds_of(self.preset))}, not {self.kind}")
         if self.preset in get_args(WearablePreset) and not self.user_id_pattern:

@@ -1,6 +1,9 @@
 """The evaluation's tables, for the terminal."""
 
+from textwrap import indent
+
 import duckdb
+from tabulate import tabulate
 
 _SECTIONS = {
     "Lifetime: integrated Brier score, the mean of the bootstrap rounds (lower is better).\n"
@@ -26,9 +29,7 @@ def _table(db: duckdb.DuckDBPyConnection, query: str) -> str:
     rows = [[_cell(value) for value in row] for row in db.execute(query).fetchall()]
     if not rows:
         return "  Too little data."
-    rows.insert(0, [column[0] for column in db.description])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    return indent(tabulate(rows, [column[0] for column in db.description], "plain", disable_numparse=True), "  ")
 
 
 def _cell(value: object) -> str:

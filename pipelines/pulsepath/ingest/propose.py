@@ -7,6 +7,8 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from tabulate import tabulate
+
 from pulsepath.config.sources import OPTIONAL_COLUMNS, IngestSettings, Source
 from pulsepath.errors import ConfigError, InputError
 from pulsepath.ingest.files import RawFile, list_files
@@ -31,7 +33,7 @@ path = "raw/events/*.csv"
 """
 _SHOWN_ROWS = 5
 _SHOWN_CHARACTERS = 32
-_NOT_SHOWN = {"part_id", "clue", "present", "tiebreak", "event_key", "is_wall_clock", "properties"}
+_NOT_SHOWN = {"part_id", "clue", "present", "tiebreak", "has_id", "is_wall_clock", "properties"}
 
 
 def init(files: list[Path], config_path: Path) -> str:
@@ -119,21 +121,17 @@ def _preview(source: Source, file: RawFile) -> tuple[str | None, str | None]:
 
 
 def _aligned(names: list[str], rows: list[tuple[object, ...]]) -> list[str]:
-    columns = [
-        [
-            name,
-            *(
-                "" if value is None else re.sub(r"[\x00-\x1f\x7f]", " ", str(value))[:_SHOWN_CHARACTERS]
-                for value in values
-            ),
-        ]
+    hidden = _NOT_SHOWN | ({"day"} if "ts" in names else set())
+    columns = {
+        name: list(map(_printable, values))
         for name, *values in zip(names, *rows, strict=True)
-        if name not in _NOT_SHOWN
-        and not (name == "day" and "ts" in names)
-        and any(value is not None for value in values)
-    ]
-    padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in columns]
-    return ["  ".join(cells).rstrip() for cells in zip(*padded, strict=True)]
+        if name not in hidden and any(value is not None for value in values)
+    }
+    return tabulate(columns, "keys", "plain", disable_numparse=True).splitlines()
+
+
+def _printable(value: object) -> str:
+    return "" if value is None else re.sub(r"[\x00-\x1f\x7f]", " ", str(value))[:_SHOWN_CHARACTERS]
 
 
 def _as_toml(settings: dict[str, Any], source: Source, problem: str | None) -> str:

@@ -30,14 +30,7 @@ class Writer:
     today: date
 
     def write(
-        self,
-        db: duckdb.DuckDBPyConnection,
-        name: str,
-        state: TableState,
-        query: str,
-        *,
-        shard: int | None = None,
-        parameters: object = None,
+        self, db: duckdb.DuckDBPyConnection, name: str, state: TableState, query: str, *, shard: int | None = None
     ) -> list[DataFile]:
         """Rows of a sharded table go to `shard`, or without one, to their user's."""
         if not state.sharded:
@@ -55,8 +48,7 @@ class Writer:
         with self.store.scratch() as scratch:
             written = db.execute(
                 f"COPY (SELECT {columns} FROM (SELECT {cast_columns(state.types)} FROM (\n{query}\n)))"
-                f" TO {literal(str(scratch / 'rows'))} (FORMAT parquet, RETURN_STATS{partition})",
-                parameters,
+                f" TO {literal(str(scratch / 'rows'))} (FORMAT parquet, RETURN_STATS{partition})"
             ).fetchall()
             files = []
             for local, rows, _, _, statistics, partition_keys, *_ in written:

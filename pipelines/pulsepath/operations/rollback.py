@@ -10,6 +10,7 @@ from pulsepath.lake.manifest import Manifest, commit, kept_manifests, published
 from pulsepath.lake.reader import point_readers_at
 from pulsepath.lake.store import open_store
 from pulsepath.lake.writer import Writer
+from pulsepath.operations.reports import REPORT, save_report
 
 
 def rollback(config: Config, version: int | None = None) -> str:
@@ -27,6 +28,8 @@ def rollback(config: Config, version: int | None = None) -> str:
         restored = {"day": target.day, "night": target.night, "shards": target.shards}
         manifest = commit(store, current, kind="rollback", tables=target.tables | staying, **restored)
         point_readers_at(store, manifest)
+        if REPORT in store.names("exports"):
+            save_report(store)
     return (
         f"Published version {manifest.version}: the tables of version {target.version}, for {target.day}. "
         "Issued goals and alerts stay. The next run takes in again whatever later files are still in the sources."

@@ -1,0 +1,1 @@
+SELECT user_id FROM users WHERE programme_start IS NOT NULL

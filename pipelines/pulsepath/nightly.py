@@ -96,8 +96,11 @@ def _sole_writer(config: Config, request: Request) -> Iterator[Night]:
 def _publish(night: Night) -> Manifest:
     from pulsepath.goals.export import export_goals
 
-    manifest = night.publish()
-    for note in export_goals(night.draft.store, night.draft.period.through):
+    started, manifest = time.perf_counter(), night.publish()
+    notes = export_goals(night.draft.store, night.draft.period.through)
+    outcome = "nothing new" if manifest.version == night.draft.base.version else f"version {manifest.version}"
+    _log.info("%-11s%s (%.1f s)", "publish", outcome, time.perf_counter() - started)
+    for note in notes:
         _log.info("%11s%s", "", note)
     return manifest
 
@@ -118,6 +121,8 @@ def _after_publishing(config: Config, store: Store, step: str, request: Request)
 
 
 def _reported(result: StepResult) -> StepResult:
+    if result.step == "publish" and result.status == "unchanged":  # it built no tables, and `_publish` says the rest
+        return result
     work = f"{result.rows:,} rows, {len(result.checks)} checks" if result.checks else "done"
     outcome = {"built": work, "unchanged": "nothing new"}.get(result.status, result.status)
     _log.info("%-11s%s (%.1f s)", result.step, outcome, result.seconds)

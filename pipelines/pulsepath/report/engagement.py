@@ -190,7 +190,9 @@ def _flags(lake: Reader) -> Table:
 def _agreement(lake: Reader) -> Iterator[Table]:
     cells = f"""
         SELECT method, churned_flagged, retained_flagged, churned_unflagged, retained_unflagged
-        FROM {_latest("churn_confusion")} WHERE segment = 'all' ORDER BY method"""
+        FROM {_latest("churn_confusion")} WHERE segment = 'all'
+            AND churned_flagged + churned_unflagged > 0 -- none, if RCMM's k is beyond the last day scored
+        ORDER BY method"""
     if rows := lake.rows_of("churn_confusion", cells):
         yield Table(
             "Do the flags agree with RCMM?",

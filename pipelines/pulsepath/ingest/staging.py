@@ -4,6 +4,7 @@ Nothing reaches the lake from here until its whole file has been read and judged
 """
 
 import itertools
+from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -27,6 +28,7 @@ from pulsepath.sqltext import literal
 
 _PILE_BYTES = 16 << 20
 _ROWS_A_TASK = 1 << 15
+_PILES_AT_ONCE = 2  # a statement's planning and last flush use one core; another statement fills the rest
 
 
 @dataclass
@@ -48,9 +50,8 @@ class Stage:
         self._piles: dict[tuple[Layout, bool], list[pa.Table]] = {}
         self._piled_bytes = 0
         self._outputs: list[str] = []
-        self._converting: Future[None] | None = None
-        # One pile is converted while the next is read.
-        self._worker = ThreadPoolExecutor(1)
+        self._converting: deque[Future[None]] = deque()
+        self._workers = ThreadPoolExecutor(_PILES_AT_ONCE)
         db.execute(resources.files(__package__).joinpath("values.sql").read_text(encoding="utf-8"))
         if reading.source.kind == "users":
             _create_zone_names(db)
@@ -62,7 +63,7 @@ class Stage:
 
     def take(self, intakes: Sequence[Intake], first_rows_only: bool = False) -> None:
         """Fills in each intake, or raises InputError for the first file that must stop the run."""
-        with self._worker:
+        with self._workers:
             for intake in intakes:
                 intake.date_order = self._reading.date_order or intake.date_order
             self._read(intakes, first_rows_only)
@@ -160,8 +161,8 @@ class Stage:
             if len(tables) > 32:
                 pile = pile.combine_chunks()
             self._outputs.append(str(self._folder / f"{len(self._outputs)}.parquet"))
-            self._wait()
-            self._converting = self._worker.submit(self._convert, pile, query, self._outputs[-1])
+            self._wait(leaving=_PILES_AT_ONCE - 1)
+            self._converting.append(self._workers.submit(self._convert, pile, query, self._outputs[-1]))
         self._piles, self._piled_bytes = {}, 0
 
     def _convert(self, pile: pa.Table, query: str, output: str) -> None:
@@ -170,9 +171,9 @@ class Stage:
             cursor.register("pile", pa.Table.from_batches(pile.to_batches(_ROWS_A_TASK)))
             cursor.execute(f"COPY ({query}) TO {literal(output)} (COMPRESSION uncompressed, PRESERVE_ORDER false)")
 
-    def _wait(self) -> None:
-        if self._converting:
-            self._converting.result()
+    def _wait(self, leaving: int = 0) -> None:
+        while len(self._converting) > leaving:
+            self._converting.popleft().result()
 
 
 def _create_zone_names(db: duckdb.DuckDBPyConnection) -> None:

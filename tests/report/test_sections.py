@@ -263,3 +263,12 @@ from pulsepath.report import write_report
 write_report(open_store(sys.argv[1]))
 print(*{"pandas", "sklearn", "numba", "great_expectations", "panel"} & set(sys.modules))"""
     assert subprocess.check_output([sys.executable, "-c", script, sunday.lake], text=True).strip() == ""
+
+
+def test_a_week_in_which_every_goal_is_a_first_one(tmp_path):
+    days = [f"user{number},2026-03-01,30,0" for number in range(10)]
+    (tmp_path / "days.csv").write_text("\n".join(["user_id,day,moderate_minutes,vigorous_minutes", *days]) + "\n")
+    (tmp_path / "pulsepath.toml").write_text('[[sources]]\nkind = "activity"\npath = "days.csv"\n')
+    assert "0 higher than before, 0 lower, 0 unchanged and 10 their first" in content(
+        report_of(Project(tmp_path).run())
+    )

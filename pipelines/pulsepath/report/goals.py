@@ -98,8 +98,8 @@ def _weeks(lake: Reader) -> list[Week]:
 
 def _next_week(lake: Reader) -> Iterator[str]:
     moves = f"""
-        SELECT week_start, count(*), count_if(goal_met_minutes > previous_goal_met_minutes),
-            count_if(goal_met_minutes < previous_goal_met_minutes), count_if(previous_goal_met_minutes IS NULL),
+        SELECT week_start, count(*), count(*) FILTER (goal_met_minutes > previous_goal_met_minutes),
+            count(*) FILTER (goal_met_minutes < previous_goal_met_minutes), count_if(previous_goal_met_minutes IS NULL),
             avg((network_goal_met_minutes = rule_goal_met_minutes)::INTEGER), mode(policy)
         FROM {_LATEST_GOALS} GROUP BY ALL HAVING count(*) >= {SMALLEST_GROUP}"""
     for start, users, up, down, first, agreed, policy in lake.rows(moves):

@@ -3,46 +3,28 @@
 python -m benchmarks.chain [small] [large] [full] [history] [shapes] [huge]
 """
 
+import re
 import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
-from datetime import date, timedelta
 from pathlib import Path
 
 from benchmarks.harness import (
     CLICKS_CONFIG,
+    EVE,
     LAST_DAY,
     Cost,
+    deliver,
     measure,
     measure_cli,
     measure_python,
     one_pass,
+    one_pass_of,
+    project,
     query,
     synthetic_app,
 )
 from benchmarks.shapes import SHAPES
 from pulsepath.airflow.local import environment
-
-EVE = LAST_DAY - timedelta(days=1)
-
-
-@contextmanager
-def project(app: Path, settings: str) -> Iterator[Path]:
-    """The config of a project with no lake and, as yet, none of the app's files."""
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "raw").mkdir()
-        Path(folder, "raw", "users.csv").symlink_to(app.parent / "raw" / "users.csv")
-        Path(folder, app.name).write_text(settings)
-        yield Path(folder, app.name)
-
-
-def deliver(app: Path, config: Path, day: date) -> None:
-    for file in app.parent.glob("raw/*/*"):
-        link = config.parent / file.relative_to(app.parent)
-        if file.stem <= str(day) and not link.exists():
-            link.parent.mkdir(exist_ok=True)
-            link.symlink_to(file)
 
 
 def report(name: str, cost: Cost, unit: Cost | None = None, config: Path | None = None) -> None:
@@ -57,7 +39,7 @@ def report(name: str, cost: Cost, unit: Cost | None = None, config: Path | None 
 
 def nights(app: Path, config: Path) -> tuple[Cost, Cost]:
     """A first build and the night after it, which has new and late files and is a Sunday."""
-    unit = one_pass(app.parent / "raw" / "clicks" / "*.csv", user="userId")
+    unit = one_pass_of(app)
     report("one pass", unit)
     costs = []
     for name, day in (("first build", EVE), ("the next night", LAST_DAY)):
@@ -73,7 +55,10 @@ def quick_commands(config: Path) -> None:
     report("nothing new", measure_cli(config, "run", "--date", LAST_DAY))
     report("--help", measure_cli(config, "--help"))
     report("a small query", measure_cli(config, "query", "FROM churn_alerts ORDER BY rank LIMIT 5"))
-    print(f"  the report is {(config.parent / 'lake/exports/report.html').stat().st_size / 1e6:.1f} MB")
+    page = (config.parent / "lake/exports/report.html").read_bytes()
+    words = set(re.findall(r"\w+", page.decode()))
+    ids = words & {row["user_id"] for row in query(config, "SELECT DISTINCT user_id FROM events")}
+    print(f"  the report is {len(page) / 1e6:.1f} MB, and holds {len(ids)} user ids")
 
 
 def interfaces(app: Path, settings: str) -> None:

@@ -1,21 +1,19 @@
-"""Churn: accuracy on three real logs, the step's cost at 58,000 users, and the paper's protocol.
+"""Churn: accuracy on three real logs, and the time of `pulsepath evaluate` at 58,000 synthetic users.
 
-python -m benchmarks.churn [stepik] [travel_se] [online_retail] [night] [evaluate]
+python -m benchmarks.churn [stepik] [travel_se] [online_retail] [evaluate]
 """
 
 import json
-import shutil
 import sys
 import tempfile
 from dataclasses import dataclass
-from datetime import timedelta
 from pathlib import Path
 
 import duckdb
 import numpy as np
 
 import pulsepath
-from benchmarks.harness import CACHE, LAST_DAY, measure_cli, one_pass, synthetic_app
+from benchmarks.harness import LAST_DAY, deliver, measure_cli, project, synthetic_app
 from pulsepath.churn.scores import score
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -92,37 +90,15 @@ def accuracy(name: str) -> None:
     )
 
 
-def big_config() -> Path:
-    """The synthetic app, with a lake of this benchmark's own."""
-    app, folder = synthetic_app(), CACHE / "churn"
-    if not folder.exists():
-        folder.mkdir()
-        (folder / "raw").symlink_to(app.with_name("raw"))
-        shutil.copy(app, folder)
-    return folder / app.name
-
-
-def night() -> None:
-    config = big_config()
-    shutil.rmtree(config.with_name("lake"), ignore_errors=True)
-    unit = one_pass(config.parent / "raw" / "clicks" / "*.csv", user="userId")
-    print(f"one pass: {unit}")
-    for label, day in (("first build", LAST_DAY - timedelta(days=1)), ("next night", LAST_DAY)):
-        measure_cli(config, "run", "--date", day, "--until", "churn")
-        with pulsepath.connect(config.with_name("lake")) as db:
-            [(seconds, checks)] = db.execute(
-                "SELECT seconds, check_seconds FROM runs WHERE step = 'churn' AND day = ?", [day]
-            ).fetchall()
-        print(f"{label}: step churn {seconds:.1f} s, {seconds / unit.seconds:.2f} passes ({checks:.1f} s is checks)")
-
-
 def evaluate() -> None:
-    config = big_config()
-    measure_cli(config, "run", "--date", LAST_DAY, "--until", "churn")
-    cost = measure_cli(config, "evaluate")
+    app = synthetic_app()
+    with project(app, app.read_text()) as config:
+        deliver(app, config, LAST_DAY)
+        measure_cli(config, "run", "--date", LAST_DAY, "--until", "churn")
+        cost = measure_cli(config, "evaluate")
     print(f"{cost.output}\nevaluate: {cost}")
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or [*LOGS, "night", "evaluate"]:
-        accuracy(part) if part in LOGS else {"night": night, "evaluate": evaluate}[part]()
+    for part in sys.argv[1:] or [*LOGS, "evaluate"]:
+        accuracy(part) if part in LOGS else {"evaluate": evaluate}[part]()

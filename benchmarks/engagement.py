@@ -1,12 +1,9 @@
 """What the engagement step costs at 58,000 users and 43 months: one day against one pass, and a year against a day."""
 
-import argparse
-import tempfile
 import time
 from datetime import timedelta
-from pathlib import Path
 
-from benchmarks.harness import LAST_DAY, measure_cli, measure_python, one_pass, synthetic_app
+from benchmarks.harness import LAST_DAY, deliver, measure_cli, measure_python, one_pass_of, project, synthetic_app
 from pulsepath.build.draft import Request
 from pulsepath.build.night import Night
 from pulsepath.config import load_config
@@ -26,18 +23,11 @@ def time_step(config_file: str, days: int) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--config", type=Path, help="a copy of the synthetic app's config, to reuse its lake")
     app = synthetic_app()
-    with tempfile.TemporaryDirectory() as folder:
-        config = parser.parse_args().config
-        if config is None:
-            config = Path(folder) / app.name
-            config.write_text(app.read_text())
-            config.with_name("raw").symlink_to(app.with_name("raw"))
-        print(measure_cli(config, "run", "--date", LAST_DAY, "--until", "metrics").output)
-
-        unit = one_pass(app.parent / "raw" / "clicks" / "*.csv", user="userId")
+    with project(app, app.read_text()) as config:
+        deliver(app, config, LAST_DAY)
+        measure_cli(config, "run", "--date", LAST_DAY, "--until", "metrics")
+        unit = one_pass_of(app)
         print(f"{'one pass':<10}{unit}", flush=True)
         base, base_seconds, base_cpu = "one pass", unit.seconds, unit.cpu_seconds
         for name, days in (("one day", 1), ("a year", 365)):

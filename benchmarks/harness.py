@@ -6,15 +6,17 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from pathlib import Path
 
 from pulsepath.sqltext import literal
 
 CACHE = Path(tempfile.gettempdir()) / "pulsepath-benchmarks"
 LAST_DAY = date(2026, 8, 2)  # a Sunday
+EVE = LAST_DAY - timedelta(days=1)
 CLICKS_CONFIG = """
 [[sources]]
 kind = "events"
@@ -83,3 +85,25 @@ def synthetic_app(users: int = 58_000, days: int = 1310, events: int | None = 10
         )
         (folder / "complete").touch()
     return folder / "pulsepath.toml"
+
+
+def one_pass_of(app: Path) -> Cost:
+    return one_pass(app.parent / "raw" / "clicks" / "*.csv", user="userId")
+
+
+@contextmanager
+def project(app: Path, settings: str) -> Iterator[Path]:
+    """The config of a project with no lake and, as yet, none of the app's files."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "raw").mkdir()
+        Path(folder, "raw", "users.csv").symlink_to(app.parent / "raw" / "users.csv")
+        Path(folder, app.name).write_text(settings)
+        yield Path(folder, app.name)
+
+
+def deliver(app: Path, config: Path, day: date) -> None:
+    for file in app.parent.glob("raw/*/*"):
+        link = config.parent / file.relative_to(app.parent)
+        if file.stem <= str(day) and not link.exists():
+            link.parent.mkdir(exist_ok=True)
+            link.symlink_to(file)

@@ -1,25 +1,11 @@
 """What taking in files costs: ten million CSV events against one pass, and a 1 GB Apple Health export's memory."""
 
-import argparse
 import tempfile
 from datetime import datetime, timedelta
 from pathlib import Path
 
-import pulsepath
-from benchmarks.harness import LAST_DAY, Cost, measure_cli, one_pass, synthetic_app
+from benchmarks.harness import CLICKS_CONFIG, LAST_DAY, deliver, measure_cli, one_pass_of, project, query, synthetic_app
 
-_EVENTS_CONFIG = """
-[[sources]]
-kind = "events"
-path = "clicks/*.csv"
-columns = {{ user_id = "userId" }}
-properties = {{ seconds_watched = "seconds_watched" }}
-
-[[sources]]
-kind = "users"
-path = "{users}"
-columns = {{ segment = "country", exclude = "is_staff" }}
-"""
 _APPLE_CONFIG = """
 [[sources]]
 preset = "apple_health"
@@ -34,24 +20,14 @@ unit="count/min" creationDate="{time} +0100" startDate="{time} +0100" endDate="{
 """
 
 
-def events(folder: Path) -> None:
-    raw = synthetic_app().parent / "raw"
-    (folder / "clicks").mkdir()
-    for file in (raw / "clicks").iterdir():
-        (folder / "clicks" / file.name).symlink_to(file)
-    config = folder / "pulsepath.toml"
-    config.write_text(_EVENTS_CONFIG.format(users=raw / "users.csv"))
-
-    unit = one_pass(raw / "clicks" / "*.csv", user="userId")
+def events() -> None:
+    app = synthetic_app()
+    unit = one_pass_of(app)
     print(f"{'one pass':<22}{unit}")
-    eve = LAST_DAY - timedelta(days=1)
-    for name, day in (("first build", eve), ("the next day", LAST_DAY), ("nothing new", LAST_DAY)):
-        if name == "the next day":
-            _write_last_day(folder / "clicks" / "extra.csv")
-        cost = _ingest(config, "--date", day)
-        passes, cpu_passes = cost.seconds / unit.seconds, cost.cpu_seconds / unit.cpu_seconds
-        print(f"{name:<22}{cost}: {passes:.2f} passes ({cpu_passes:.2f} in CPU)")
-    print(f"{_count(folder, 'events'):,} events")
+    with project(app, CLICKS_CONFIG) as config:
+        deliver(app, config, LAST_DAY)
+        cost = measure_cli(config, "run", "--until", "ingest", "--date", LAST_DAY)
+        print(f"{_count(config, 'events'):,} events      {cost}: {cost.seconds / unit.seconds:.1f} passes")
 
 
 def apple_health(folder: Path) -> None:
@@ -65,30 +41,17 @@ def apple_health(folder: Path) -> None:
             size += file.write(_APPLE_RECORD.format(time=start + timedelta(minutes=n_records), bpm=60 + n_records % 90))
             n_records += 1
         file.write("</HealthData>\n")
-    (folder / "pulsepath.toml").write_text(_APPLE_CONFIG)
-    cost = _ingest(folder / "pulsepath.toml")
-    print(f"{'1 GB of Apple Health':<22}{cost}: {_count(folder, 'heart_rate'):,} of {n_records:,} readings")
+    config = folder / "pulsepath.toml"
+    config.write_text(_APPLE_CONFIG)
+    cost = measure_cli(config, "run", "--until", "ingest")
+    print(f"{'1 GB of Apple Health':<22}{cost}: {_count(config, 'heart_rate'):,} of {n_records:,} readings")
 
 
-def _write_last_day(path: Path, n_events: int = 10_000) -> None:
-    rows = (f"new{i % 500},{LAST_DAY}T12:{i // 500:02}:00Z,home," for i in range(n_events))
-    path.write_text("\n".join(["userId,timestamp,screen,seconds_watched", *rows, ""]))
-
-
-def _ingest(config: Path, *arguments: object) -> Cost:
-    return measure_cli(config, "run", "--until", "ingest", *arguments)
-
-
-def _count(folder: Path, table: str) -> int:
-    with pulsepath.connect(folder / "lake") as db:
-        return db.sql(f"SELECT count(*) FROM {table}").fetchall()[0][0]
+def _count(config: Path, table: str) -> int:
+    return query(config, f"SELECT count(*) AS n FROM {table}")[0]["n"]
 
 
 if __name__ == "__main__":
-    parts = {"events": events, "apple-health": apple_health}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=parts)
-    only = parser.parse_args().only
-    for name in [only] if only else parts:
-        with tempfile.TemporaryDirectory() as scratch:
-            parts[name](Path(scratch))
+    events()
+    with tempfile.TemporaryDirectory() as scratch:
+        apple_health(Path(scratch))

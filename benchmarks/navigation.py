@@ -1,13 +1,20 @@
-"""Navigation on ten million synthetic events: against retentioneering, against one pass, and from night to night."""
+"""Navigation on ten million synthetic events: against retentioneering, and against one pass."""
 
 import argparse
-import tempfile
 import time
-from datetime import timedelta
 from pathlib import Path
 
-import pulsepath
-from benchmarks.harness import LAST_DAY, measure, measure_cli, measure_python, one_pass, synthetic_app
+from benchmarks.harness import (
+    CLICKS_CONFIG,
+    LAST_DAY,
+    deliver,
+    measure,
+    measure_cli,
+    measure_python,
+    one_pass_of,
+    project,
+    synthetic_app,
+)
 from pulsepath.build.draft import Request
 from pulsepath.build.night import Night
 from pulsepath.build.units import open_run
@@ -16,17 +23,6 @@ from pulsepath.lake.manifest import BEGINNING
 from pulsepath.lake.store import open_store
 
 _HERE = "from benchmarks.navigation import *; "
-_CONFIG = """
-[[sources]]
-kind = "events"
-path = "{raw}/clicks/*.csv"
-columns = {{ user_id = "userId" }}
-
-[[sources]]
-kind = "users"
-path = "{raw}/users.csv"
-columns = {{ segment = "country" }}
-"""
 _PEER = """
 import os, sys, time
 os.environ["RETENTIONEERING_NO_TRACK"] = "1"
@@ -76,19 +72,6 @@ def clustering() -> None:
     )
 
 
-def _step_seconds(folder: Path) -> str:
-    with pulsepath.connect(folder / "lake") as db:
-        steps = db.execute("""
-            SELECT step, seconds, check_seconds FROM runs
-            WHERE version = (SELECT max(version) FROM runs) AND step IN ('sessions', 'navigation')""").fetchall()
-    return "; ".join(f"{step} {seconds:.2f} s, {checks:.2f} s of it checks" for step, seconds, checks in steps)
-
-
-def _against_one_pass(raw: Path) -> None:
-    print(f"{'one pass':<28}{one_pass(raw / 'clicks' / '*.csv', user='userId')}")
-    print(f"{'2M sessions, K = 8':<28}{measure_python(_HERE + 'clustering()').output.strip()}")
-
-
 def _against_peer(config: Path, peer_python: str | None) -> None:
     ours = measure_python(_HERE + f"sessions_and_transitions({str(config)!r})")
     print(f"{'sessions and transitions':<28}{ours}, {ours.output.strip()}", flush=True)
@@ -101,21 +84,17 @@ def _against_peer(config: Path, peer_python: str | None) -> None:
         )
 
 
-def main(folder: Path, peer_python: str | None) -> None:
-    raw = synthetic_app().parent / "raw"
-    _against_one_pass(raw)
-    config = folder / "pulsepath.toml"
-    config.write_text(_CONFIG.format(raw=raw))
-    eve = LAST_DAY - timedelta(days=1)
-    measure_cli(config, "run", "--date", eve, "--until", "ingest")
-    _against_peer(config, peer_python)
-    for name, day in (("first build", eve), ("next night", LAST_DAY)):
-        cost = measure_cli(config, "run", "--date", day, "--until", "navigation")
-        print(f"{name:<28}{_step_seconds(folder)}; whole command {cost}", flush=True)
+def main(peer_python: str | None) -> None:
+    app = synthetic_app()
+    print(f"{'one pass':<28}{one_pass_of(app)}")
+    print(f"{'2M sessions, K = 8':<28}{measure_python(_HERE + 'clustering()').output.strip()}")
+    with project(app, CLICKS_CONFIG) as config:
+        deliver(app, config, LAST_DAY)
+        measure_cli(config, "run", "--date", LAST_DAY, "--until", "ingest")
+        _against_peer(config, peer_python)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peer-python", help="an interpreter that has retentioneering; it needs about 8 GB")
-    with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch), parser.parse_args().peer_python)
+    main(parser.parse_args().peer_python)

@@ -67,9 +67,9 @@ class Night:
                 self._log(draft, manifest, self.results)
                 day, tables = draft.period.through, draft.tables
                 manifest = commit(draft.store, manifest, kind="run", day=day, shards=draft.shards, tables=tables)
-                point_readers_at(draft.store, manifest)
-                drop_old_versions(draft.store, draft.config.retention.versions, draft.config.retention.hours)
+            # Also with nothing new, since the last run may have been killed just after its commit.
             point_readers_at(draft.store, manifest)
+            drop_old_versions(draft.store, draft.config.retention.versions, draft.config.retention.hours)
         return manifest
 
     def _build(self, step: str, inputs: str) -> Staged:

@@ -2,8 +2,18 @@
 
 import time
 from datetime import timedelta
+from pathlib import Path
 
-from benchmarks.harness import LAST_DAY, deliver, measure_cli, measure_python, one_pass_of, project, synthetic_app
+from benchmarks.harness import (
+    CLICKS_CONFIG,
+    LAST_DAY,
+    deliver,
+    measure_cli,
+    measure_python,
+    one_pass_of,
+    project,
+    synthetic_app,
+)
 from pulsepath.build.draft import Request
 from pulsepath.build.night import Night
 from pulsepath.config import load_config
@@ -22,9 +32,8 @@ def time_step(config_file: str, days: int) -> None:
     print(result.seconds, time.process_time() - cpu_before, result.rows)
 
 
-def main() -> None:
-    app = synthetic_app()
-    with project(app, app.read_text()) as config:
+def main(app: Path, settings: str) -> None:
+    with project(app, settings) as config:
         deliver(app, config, LAST_DAY)
         measure_cli(config, "run", "--date", LAST_DAY, "--until", "metrics")
         unit = one_pass_of(app)
@@ -42,4 +51,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    app = synthetic_app()
+    for name, settings in (("Default settings", CLICKS_CONFIG), ("The demo's metrics and funnel", app.read_text())):
+        print(name)
+        main(app, settings)

@@ -67,11 +67,12 @@ def query(config: Path, sql: str) -> list[dict]:
 
 
 def one_pass(csv_files: Path, user: str = "user_id", timestamp: str = "timestamp") -> Cost:
-    """The unit: DuckDB copying the same CSV to Parquet, sorted by user and time."""
+    """The unit: DuckDB copying the same CSV to Parquet, sorted by user and time. The faster of two tries."""
     with tempfile.TemporaryDirectory() as folder:
         rows = f'FROM read_csv({literal(str(csv_files))}, ignore_errors = true) ORDER BY "{user}", "{timestamp}"'
         statement = f"SET temp_directory = '{folder}'; COPY ({rows}) TO '{folder}/sorted.parquet'"
-        return measure_python(f"import duckdb; duckdb.execute({statement!r})")
+        tries = [measure_python(f"import duckdb; duckdb.execute({statement!r})") for _ in range(2)]
+    return min(tries, key=lambda cost: cost.seconds)
 
 
 def synthetic_app(users: int = 58_000, days: int = 1310, events: int | None = 10_000_000) -> Path:

@@ -94,14 +94,20 @@ WHERE has_id AND day < {{ first }} - 1
     AND tiebreak IN (SELECT tiebreak FROM {{ landed('events') }} WHERE has_id AND day >= {{ first }} - 1)
 {% endmacro %}
 
+{# Whether a row may have a repeat. Few do, and finding their hashes first spares sorting or grouping the rest. #}
+{% macro may_repeat(table, first) %}
+{% if TABLES[table].timed %}
+tiebreak IN (SELECT tiebreak FROM {{ landed(table) }} WHERE day >= {{ first }} - 1 GROUP BY ALL HAVING count(*) > 1)
+{% else %}
+true
+{% endif %}
+{% endmacro %}
+
 {# Where each repeat of another row is. #}
 {% macro duplicates(table, first) %}
 SELECT file_id, part, line
 FROM {{ placed_rows(table, first) }}
-{% if TABLES[table].timed %}
--- Few rows repeat, and finding their hashes first spares sorting the rest.
-WHERE tiebreak IN (SELECT tiebreak FROM {{ landed(table) }} WHERE day >= {{ first }} - 1 GROUP BY ALL HAVING count(*) > 1)
-{% endif %}
+WHERE {{ may_repeat(table, first) }}
 QUALIFY row_number() OVER (PARTITION BY user_id, {{ TABLES[table].same | safe }} ORDER BY {{ TABLES[table].best | safe }}) > 1
 {% if table == 'events' and first.year > 1900 %}
 UNION
@@ -124,13 +130,17 @@ WHERE {{ is_due(table) }}
 {% set same = TABLES[table].same | safe %}
 SELECT 1
 WHERE (SELECT count(*) FROM {{ table | name }} WHERE {{ day_column | name }} >= {{ since }}) <> (
-    SELECT count(*) FROM (
-        SELECT min(rough_day) AS rough_day, is_excluded
-        FROM {{ placed_rows(table, since) }}
-        {% if table == 'events' and since.year > 1900 %}
-        ANTI JOIN ({{ ids_used_before(since) }}) USING (user_id, tiebreak)
-        {% endif %}
-        GROUP BY user_id, is_excluded, {{ same }}
+    SELECT coalesce(sum(distinct_rows), 0) FROM (
+        SELECT min(rough_day) AS rough_day, is_excluded, if(identity IS NULL, count(*), 1) AS distinct_rows
+        FROM (
+            SELECT rough_day, is_excluded, CASE WHEN {{ may_repeat(table, since) }} THEN (user_id, {{ same }}) END AS identity
+            FROM {{ placed_rows(table, since) }}
+            {% if table == 'events' and since.year > 1900 %}
+            ANTI JOIN ({{ ids_used_before(since) }}) USING (user_id, tiebreak)
+            {% endif %}
+        )
+        -- Rows that cannot repeat are only counted, by day.
+        GROUP BY identity, is_excluded, if(identity IS NULL, rough_day, NULL)
     )
     WHERE {{ is_due(table) }}
 )

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import duckdb
 
 from pulsepath.build.engine import map_jobs
-from pulsepath.build.session import working_connection
+from pulsepath.build.session import size_buffers, working_connection
 from pulsepath.config import Config
 from pulsepath.lake.erasure import erased_condition
 from pulsepath.lake.manifest import BEGINNING, WHOLE, DataFile, TableState
@@ -172,6 +172,7 @@ class Run:
                 CREATE MACRO is_erased(id) AS {erased_condition("id", self.salt, self.erased)};
                 CREATE TABLE run_days AS SELECT unnest(CAST({literal(self.days)} AS DATE[])) AS day;
                 CREATE SCHEMA published""")
+            size_buffers(self.db, max(sum(file.rows for file in self.files(name)) for name in self.tables))
             for name in self.tables:
                 self._show(name)
             for name, state in self.previous.items():

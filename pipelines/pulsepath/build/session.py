@@ -12,8 +12,7 @@ from pulsepath.lake.store import Store
 from pulsepath.lake.views import open_duckdb
 
 _DUCKDB_SHARE = 0.6  # the rest is for Python, its libraries and the models
-# Touching fresh memory costs about as much as the work done in it. The system caches local files anyway.
-_LEAN_BUFFERS = "SET partitioned_write_flush_threshold = 122880; SET enable_external_file_cache = false"
+_LARGE_TABLE = 5_000_000
 _outermost: ContextVar[duckdb.DuckDBPyConnection | None] = ContextVar("outermost", default=None)
 
 
@@ -33,7 +32,9 @@ def working_connection(config: Config, store: Store) -> Iterator[duckdb.DuckDBPy
     # Spills go to the store's scratch folder, which is as private as the lake.
     with store.scratch() as scratch, open_duckdb(memory_limit=limit, temp_directory=str(scratch)) as db:
         store.attach(db)
-        db.execute(_LEAN_BUFFERS)
+        # Touching fresh memory costs about as much as the work done in it. The system caches local files anyway.
+        db.execute("SET enable_external_file_cache = false")
+        size_buffers(db, _LARGE_TABLE)
         if config.threads:
             db.execute(f"SET threads = {config.threads}")
         opened = _outermost.set(db)
@@ -41,3 +42,11 @@ def working_connection(config: Config, store: Store) -> Iterator[duckdb.DuckDBPy
             yield db
         finally:
             _outermost.reset(opened)
+
+
+def size_buffers(db: duckdb.DuckDBPyConnection, rows: int) -> None:
+    """Large write buffers, and holding on to freed memory, cost some 150 MB. Only a large table repays that in time."""
+    buffered_rows, unreturned = (122_880, "512MB") if rows >= _LARGE_TABLE else (20_480, "16MB")
+    db.execute(f"""
+        SET partitioned_write_flush_threshold = {buffered_rows};
+        SET allocator_bulk_deallocation_flush_threshold = '{unreturned}'""")

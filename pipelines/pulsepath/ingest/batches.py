@@ -7,6 +7,7 @@ from datetime import datetime
 import pyarrow as pa
 
 from pulsepath.build.run import Run
+from pulsepath.build.session import size_buffers
 from pulsepath.ingest.identity import ANONYMOUS_PREFIX
 from pulsepath.ingest.mapping import Reading
 from pulsepath.ingest.staging import Intake, Stage
@@ -82,7 +83,9 @@ def _write(run: Run, batch: Batch) -> None:
         for file_id, n_rows, n_rejections in run.db.execute(erased).fetchall():
             by_id[file_id].rows_erased, by_id[file_id].rejections_erased = n_rows, n_rejections
     kept = "SELECT * REPLACE (person AS user_id) FROM arrivals WHERE NOT is_erased(person)"
-    if any(tally.rejected for arrival in batch.arrivals for tally in arrival.intake.parts.values()):
+    tallies = [tally for arrival in batch.arrivals for tally in arrival.intake.parts.values()]
+    size_buffers(run.db, sum(tally.rows for tally in tallies))
+    if any(tally.rejected for tally in tallies):
         run.write("rejected_rows", f"{kept} AND reason IS NOT NULL ORDER BY file_id, part, line")
     for table, condition in landed_tables(batch.reading).items():
         run.write(table, f"{kept} AND reason IS NULL AND {condition}")

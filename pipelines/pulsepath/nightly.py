@@ -1,5 +1,6 @@
 """Running the steps: all of them in one process, or one at a time as a scheduler's tasks."""
 
+import gc
 import logging
 import time
 from collections.abc import Iterator
@@ -31,6 +32,18 @@ class Outcome:
     steps: list[StepResult]
 
 
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """The libraries make millions of objects that live to the end, and scanning them again and again takes seconds."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(200_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+
+
+@_collecting_seldom()
 def run(
     config: Config, day: date | None = None, *, backfill_from: date | None = None, until: str | None = None
 ) -> Outcome:
@@ -52,6 +65,7 @@ def run(
     return Outcome(manifest, changed, results)
 
 
+@_collecting_seldom()
 def run_step(config: Config, step: str, request: Request, run_key: str) -> StepResult:
     """One step, as a task. Tasks with the same `run_key` make one run, and may run side by side.
 
@@ -70,6 +84,7 @@ def run_step(config: Config, step: str, request: Request, run_key: str) -> StepR
         return result
 
 
+@_collecting_seldom()
 def evaluate(config: Config) -> Outcome:
     """Builds and publishes the tables that judge the churn models, from the lake as it is published."""
     store = open_store(config.lake_location)

@@ -102,7 +102,6 @@ def _run(config: Config, **options: Any) -> None:
     from pulsepath.cli.summary import closing_summary
 
     started = time.perf_counter()
-    gc.set_threshold(200_000)  # the libraries make millions of objects that live to the end; don't keep scanning them
-    atexit.register(gc.freeze)
+    atexit.register(gc.freeze)  # spares a last scan of the libraries' objects
     outcome = nightly.run(config, **options)
     print(closing_summary(open_store(config.lake_location), outcome, time.perf_counter() - started))

@@ -1,7 +1,7 @@
 """The survival forests beside ranger, partykit and scikit-survival, on synthetic data.
 
 Run as `python -m benchmarks.forests [2000] [10000] [50000] [1000000] [threads] [memory] [compile]`.
-A number is a comparison at that many rows, which needs Rscript with ranger and partykit.
+A number is a comparison at that many rows, which needs Rscript with ranger, partykit and coin.
 """
 
 import sys
@@ -106,13 +106,13 @@ def compare(n_rows):
 
 
 def threads():
-    train = simulate(200_000)
+    train = simulate(1_000_000)
     for name, forest in FORESTS.items():
         one, two = (
             timed(forest(n_jobs=n_jobs, **SETTINGS).fit, *train, clock=time.perf_counter)[1] for n_jobs in (1, 2)
         )
         print(
-            f"{name}, 100 trees on 200,000 rows: {one:.2f} s on one thread, {two:.2f} s on two, {one / two:.2f} times"
+            f"{name}, 100 trees on 1,000,000 rows: {one:.2f} s on one thread, {two:.2f} s on two, {one / two:.2f} times"
         )
 
 

@@ -20,7 +20,7 @@ SPOILED = [
 def test_spoiled_output_is_not_published(saturday, tmp_path, monkeypatch, capsys, step, table, spoil, named):
     project, write = saturday.copy(tmp_path / "app").deliver(LAST_DAY), Run.write
 
-    def write_spoiled(run, name, rows):
+    def write_spoiled(run, name, rows, **_):
         spoiled = name == table and isinstance(rows, str)  # other rows come back here as a query
         return write(run, name, f"WITH rows AS (\n{rows}\n) {spoil}" if spoiled else rows)
 

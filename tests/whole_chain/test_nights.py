@@ -1,6 +1,10 @@
 """However the data arrives, and whatever was set before, the tables equal one rebuild's."""
 
+import subprocess
+import sys
 from datetime import timedelta
+
+import duckdb
 
 from pulsepath import nightly
 from pulsepath.steps import STEPS
@@ -79,3 +83,13 @@ def test_a_start_date_brings_a_first_goal_before_any_exercise_data(tmp_path):
     project.clicks("clicks.csv", "ann,2026-03-01 10:00,home", "bob,2026-03-01 10:00,home")
     (tmp_path / "users.csv").write_text("user_id,programme_start\nann,2026-03-02\nbob,\n")
     assert project.run().rows("SELECT user_id, goal_met_minutes FROM goals") == [("ann", 120)]
+
+
+def test_a_large_windowed_table_is_written_without_a_deadlock(tmp_path):
+    project = Project.of_clicks(tmp_path)
+    duckdb.execute(f"""
+        COPY (SELECT i AS user_id, TIMESTAMP '2026-01-01' + to_days(i % 50) AS timestamp FROM range(400_000) AS t(i))
+        TO '{tmp_path}/raw/clicks.csv'""")
+    command = [sys.executable, "-m", "pulsepath", "run", "--until", "engagement"]
+    subprocess.run(command, cwd=tmp_path, check=True, timeout=240)
+    assert project.rows("SELECT count(*) FROM engagement") == [(400_000,)]

@@ -88,15 +88,15 @@ class Run:
         standard = {"day": self.day, "since": self.since, "shard": self.shard or 0, "shards": self.shards}
         return render(template, **{"config": self.config, **standard, **values})
 
-    def write(self, table: str, rows: Any) -> int:
+    def write(self, table: str, rows: Any, *, is_scan: bool = False) -> int:
         """Adds rows, given as a query, an Arrow table or stream, or a data frame. Returns how many."""
         if not isinstance(rows, str):
             self.db.register("rows_to_write", rows)
             try:
-                return self.write(table, "FROM rows_to_write")
+                return self.write(table, "FROM rows_to_write", is_scan=True)
             finally:
                 self.db.unregister("rows_to_write")
-        files = self.writer.write(self.db, table, self.tables[table], rows, shard=self.shard)
+        files = self.writer.write(self.db, table, self.tables[table], rows, shard=self.shard, is_scan=is_scan)
         self.edits.added.setdefault(table, []).extend(files)
         for file in files:
             self.edits.unchecked.add(file.path)
@@ -162,6 +162,10 @@ class Run:
         files = [*self.tables[table].files, *self.edits.added.get(table, ())]
         return self._in_view([file for file in files if file.path not in self.edits.removed])
 
+    def most_rows(self) -> int:
+        """The size of the largest table in view."""
+        return max(sum(file.rows for file in self.files(name)) for name in self.tables)
+
     @contextmanager
     def opened(self) -> Iterator["Run"]:
         with working_connection(self.config, self.writer.store) as self.db:
@@ -172,7 +176,7 @@ class Run:
                 CREATE MACRO is_erased(id) AS {erased_condition("id", self.salt, self.erased)};
                 CREATE TABLE run_days AS SELECT unnest(CAST({literal(self.days)} AS DATE[])) AS day;
                 CREATE SCHEMA published""")
-            size_buffers(self.db, max(sum(file.rows for file in self.files(name)) for name in self.tables))
+            size_buffers(self.db, self.most_rows())
             for name in self.tables:
                 self._show(name)
             for name, state in self.previous.items():

@@ -32,7 +32,7 @@ def resharded(db: duckdb.DuckDBPyConnection, writer: Writer, name: str, state: T
         return state
     if "user_id" not in state.types:  # a shard's totals cannot be split
         return due_for_rebuild(state)
-    files = writer.write(db, name, state, select_table(writer.store, state))
+    files = writer.write(db, name, state, select_table(writer.store, state), is_scan=True)
     changes = [
         Change(id=change.id, since={WHOLE: min(change.since.values())} if change.since else {})
         for change in state.changes

@@ -32,6 +32,9 @@ class Built:
     warnings: list[str] = field(default_factory=list)
 
 
+_ROWS_WORTH_STREAMING = 2_000_000
+
+
 def is_stale(draft: Draft, unit: Unit) -> bool:
     states = [draft.tables[name] for name in unit.names]
     stamp = (unit.fingerprint, _occasion(draft, unit))
@@ -100,7 +103,10 @@ def open_run(draft: Draft, unit: Unit) -> Iterator[Run]:
 
 def _run_query(run: Run, unit: Unit, changes: Changes) -> None:
     if _clear_what_changed(run, unit, changes):
-        run.write(unit.names[0], run.render(unit.tables[0].query))
+        table = unit.tables[0]
+        # With few rows, DuckDB may turn a join around, and the query is then no longer a scan.
+        is_large = run.since == BEGINNING and run.most_rows() >= _ROWS_WORTH_STREAMING
+        run.write(table.name, run.render(table.query), is_scan=table.is_scan and is_large)
 
 
 def _clear_what_changed(run: Run, unit: Unit, changes: Changes) -> bool:

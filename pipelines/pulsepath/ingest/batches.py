@@ -88,4 +88,4 @@ def _write(run: Run, batch: Batch) -> None:
     if any(tally.rejected for tally in tallies):
         run.write("rejected_rows", f"{kept} AND reason IS NOT NULL ORDER BY file_id, part, line")
     for table, condition in landed_tables(batch.reading).items():
-        run.write(table, f"{kept} AND reason IS NULL AND {condition}")
+        run.write(table, f"{kept} AND reason IS NULL AND {condition}", is_scan=True)

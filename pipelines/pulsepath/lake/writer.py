@@ -1,6 +1,7 @@
 """Writing rows as new Parquet files, one for each shard and period."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from datetime import date, timedelta
 from pathlib import Path
@@ -30,9 +31,20 @@ class Writer:
     today: date
 
     def write(
-        self, db: duckdb.DuckDBPyConnection, name: str, state: TableState, query: str, *, shard: int | None = None
+        self,
+        db: duckdb.DuckDBPyConnection,
+        name: str,
+        state: TableState,
+        query: str,
+        *,
+        shard: int | None = None,
+        is_scan: bool = False,
     ) -> list[DataFile]:
-        """Rows of a sharded table go to `shard`, or without one, to their user's."""
+        """Rows of a sharded table go to `shard`, or without one, to their user's.
+
+        DuckDB 2.0 can deadlock when a partitioned COPY is fed by threads that wait for each other, as a window's do.
+        So the rows go through a table, unless `is_scan` promises that they only flow from files through lookups.
+        """
         if not state.sharded:
             shard = WHOLE
         elif self.shards == 1:
@@ -45,9 +57,13 @@ class Writer:
             )
         columns = ", ".join(["*", *(f"{value} AS {key}" for key, value in keys.items())])
         partition = f", PARTITION_BY ({', '.join(keys)})" if keys else ""
-        with self.store.scratch() as scratch:
+        typed = f"(SELECT {cast_columns(state.types)} FROM (\n{query}\n))"
+        with (
+            self.store.scratch() as scratch,
+            _held(db, typed) if keys and not is_scan else nullcontext(typed) as source,
+        ):
             written = db.execute(
-                f"COPY (SELECT {columns} FROM (SELECT {cast_columns(state.types)} FROM (\n{query}\n)))"
+                f"COPY (SELECT {columns} FROM {source})"
                 f" TO {literal(str(scratch / 'rows'))} (FORMAT parquet, RETURN_STATS{partition})"
             ).fetchall()
             files = []
@@ -70,7 +86,9 @@ class Writer:
     ) -> list[DataFile]:
         """The file's rows for which the condition is not true."""
         rows = select_files(self.store, state.types, [file])
-        return self.write(db, name, state, f"FROM ({rows}) WHERE ({condition}) IS NOT TRUE", shard=file.shard)
+        return self.write(
+            db, name, state, f"FROM ({rows}) WHERE ({condition}) IS NOT TRUE", shard=file.shard, is_scan=True
+        )
 
     def compact(self, db: duckdb.DuckDBPyConnection, name: str, state: TableState, *, at_least: int) -> list[DataFile]:
         """The same rows, with the files of a shard and period merged wherever there are `at_least` of them."""
@@ -81,7 +99,8 @@ class Writer:
         for (shard, _), group in groups.items():
             small = _worth_merging(group)
             if len(small) >= at_least:
-                merged = self.write(db, name, state, select_files(self.store, state.types, small), shard=shard)
+                rows = select_files(self.store, state.types, small)
+                merged = self.write(db, name, state, rows, shard=shard, is_scan=True)
                 group = [file for file in group if file not in small] + merged
             files += group
         return files
@@ -92,6 +111,13 @@ class Writer:
 
     def _period(self, day: date | None) -> int:
         return 0 if day is None else day.year * 100 + (day.month if day >= self._monthly_from else 0)
+
+
+@contextmanager
+def _held(db: duckdb.DuckDBPyConnection, rows: str) -> Iterator[str]:
+    db.execute(f"CREATE OR REPLACE TEMP TABLE held_rows AS FROM {rows}")
+    yield "held_rows"
+    db.execute("DROP TABLE held_rows")
 
 
 def _worth_merging(files: Sequence[DataFile]) -> list[DataFile]:

@@ -70,6 +70,8 @@ class Declaration(Section):
     """Given to people, so a rollback keeps it."""
     holds_models: bool = False
     """Fitted to people's data, so an erasure empties it."""
+    is_scan: bool = False
+    """The query only filters one large table and looks up small ones, so a rebuild need not hold its rows."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -20,6 +20,7 @@ from pulsepath.lake.views import select_table
 from pulsepath.tables.catalog import Table, Unit
 
 _MERGE_AT_FILES = 8
+_ROWS_WORTH_STREAMING = 2_000_000
 Changes = dict[str, dict[int, date]]
 
 
@@ -30,9 +31,6 @@ class Built:
     checks: list[CheckResult] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-
-
-_ROWS_WORTH_STREAMING = 2_000_000
 
 
 def is_stale(draft: Draft, unit: Unit) -> bool:

@@ -45,9 +45,10 @@ def test_a_killed_run_leaves_a_whole_night_and_the_next_run_is_clean(saturday, s
 
 
 def test_a_run_with_nothing_new_clears_up_after_one_killed_just_past_its_commit(sunday, tmp_path):
-    project = sunday.copy(tmp_path / "app")
+    project = sunday.copy(tmp_path / "app").run("--date", LAST_DAY)  # which notes the copied files' new stamps
+    version = project.manifest.version
     (max(project.lake.glob("data/*")) / "ingest.json").write_text("{}")
-    assert project.run("--date", LAST_DAY).manifest.version == sunday.manifest.version
+    assert project.run("--date", LAST_DAY).manifest.version == version
     assert_no_leftovers(project)
 
 

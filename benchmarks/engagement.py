@@ -14,9 +14,9 @@ from benchmarks.harness import (
     project,
     synthetic_app,
 )
-from pulsepath.build.draft import Request
-from pulsepath.build.night import Night
 from pulsepath.config import load_config
+from pulsepath.engine.draft import Request
+from pulsepath.engine.night import Night
 from pulsepath.lake.store import open_store
 
 

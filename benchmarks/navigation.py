@@ -15,10 +15,10 @@ from benchmarks.harness import (
     project,
     synthetic_app,
 )
-from pulsepath.build.draft import Request
-from pulsepath.build.night import Night
-from pulsepath.build.units import open_run
 from pulsepath.config import load_config
+from pulsepath.engine.draft import Request
+from pulsepath.engine.night import Night
+from pulsepath.engine.units import open_run
 from pulsepath.lake.manifest import BEGINNING
 from pulsepath.lake.store import open_store
 
@@ -50,7 +50,7 @@ def sessions_and_transitions(config_file: str) -> None:
         run.db.execute("""
             CREATE VIEW classified AS SELECT *, 1 AS cluster_id FROM sessions;
             CREATE VIEW user_segments AS SELECT DISTINCT user_id, 'all' AS segment FROM sessions""")
-        counts = run.render('{% include "navigation_counts/count.sql" %}', daily_from=LAST_DAY)
+        counts = run.render_file("navigation_counts/count.sql", daily_from=LAST_DAY)
         steps = run.db.execute(f"SELECT from_screen, to_screen, sum(n) FROM ({counts}) GROUP BY ALL").fetchall()
     print(f"{sum(n for _, _, n in steps):,} steps, {time.perf_counter() - started:.2f} s after start-up")
 

@@ -7,11 +7,11 @@ import pyarrow as pa
 import pytest
 
 import pulsepath
-from pulsepath.build.draft import Request
-from pulsepath.build.night import Night
-from pulsepath.build.session import working_connection
-from pulsepath.build.units import build_unit, is_stale
 from pulsepath.config import load_config
+from pulsepath.engine.connection import working_connection
+from pulsepath.engine.draft import Request
+from pulsepath.engine.night import Night
+from pulsepath.engine.units import build_unit, is_stale
 from pulsepath.errors import CheckError
 from pulsepath.lake.cleanup import drop_old_versions
 from pulsepath.lake.manifest import BEGINNING, WHOLE, commit, latest
@@ -85,7 +85,7 @@ class Sandbox:
     def _build(self, draft, unit):
         with pytest.MonkeyPatch.context() as patch:
             if not self.checks:
-                patch.setattr("pulsepath.build.units.audit", lambda run, unit: [])
+                patch.setattr("pulsepath.engine.units.audit", lambda run, unit: [])
             built = build_unit(draft, unit)
         self.notes += built.notes + built.warnings
         if failed := [check for check in built.checks if check.stops_the_run]:

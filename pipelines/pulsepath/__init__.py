@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import duckdb
 
+__version__ = "0.2.0"
+
 
 def connect(lake: str | PathLike[str]) -> duckdb.DuckDBPyConnection:
     """A read-only DuckDB connection to the tables as last published. Later nights do not change what it sees."""

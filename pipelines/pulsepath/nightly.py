@@ -2,21 +2,21 @@
 
 import gc
 import logging
+import pkgutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
 
-from pulsepath.build.draft import Request
-from pulsepath.build.night import Night
-from pulsepath.build.step import StepResult
 from pulsepath.config import Config
+from pulsepath.engine.draft import Request
+from pulsepath.engine.night import Night
+from pulsepath.engine.step import StepResult
 from pulsepath.errors import ConfigError
 from pulsepath.lake.cleanup import drop_leftovers
 from pulsepath.lake.manifest import Manifest, published
 from pulsepath.lake.store import Store, open_store
-from pulsepath.operations.reports import report_is_current, save_report
 from pulsepath.steps import BUILD_STEPS, BY_NAME, STEPS, prerequisites
 
 __all__ = ["Outcome", "Request", "evaluate", "run", "run_step"]
@@ -79,7 +79,7 @@ def run_step(config: Config, step: str, request: Request, run_key: str) -> StepR
         for earlier in prerequisites(step):
             night.build(earlier, reuse=True)
         result = _reported(night.build(step))
-        if step == "publish":
+        if BY_NAME[step].publishes:
             _publish(night)
         return result
 
@@ -114,23 +114,15 @@ def _publish(night: Night) -> Manifest:
     started, manifest = time.perf_counter(), night.publish()
     notes = export_goals(night.draft.store, night.draft.period.through)
     outcome = "nothing new" if manifest.version == night.draft.base.version else f"version {manifest.version}"
-    _log.info("%-11s%s (%.1f s)", "publish", outcome, time.perf_counter() - started)
+    _log.info("%-12s%s (%.1f s)", "publish", outcome, time.perf_counter() - started)
     for note in notes:
-        _log.info("%11s%s", "", note)
+        _log.info("%12s%s", "", note)
     return manifest
 
 
 def _after_publishing(config: Config, store: Store, step: str, request: Request) -> StepResult:
-    started, result, manifest = time.perf_counter(), StepResult(step=BY_NAME[step].name), published(store)
-    if step == "alerts" and manifest.day:
-        from pulsepath.alerts import send
-
-        current = request.backfill_from is None and request.day in (None, manifest.day)
-        result.notes = send(config, store, manifest.day, current)
-        result.status = "built"
-    elif step == "report" and not report_is_current(store, manifest):
-        save_report(store)
-        result.status = "built"
+    started, result = time.perf_counter(), StepResult(step=step)
+    pkgutil.resolve_name(BY_NAME[step].action)(config, store, request, result)
     result.seconds = time.perf_counter() - started
     return result
 
@@ -140,9 +132,9 @@ def _reported(result: StepResult) -> StepResult:
         return result
     work = f"{result.rows:,} rows, {len(result.checks)} checks" if result.checks else "done"
     outcome = {"built": work, "unchanged": "nothing new"}.get(result.status, result.status)
-    _log.info("%-11s%s (%.1f s)", result.step, outcome, result.seconds)
+    _log.info("%-12s%s (%.1f s)", result.step, outcome, result.seconds)
     for note in result.notes:
-        _log.info("%11s%s", "", note)
+        _log.info("%12s%s", "", note)
     for warning in result.warnings:
-        _log.warning("%11swarning: %s", "", warning)
+        _log.warning("%12swarning: %s", "", warning)
     return result

@@ -1,30 +1,45 @@
-"""The one list of steps. The CLI and Airflow both run it; each table's declaration names its step."""
+"""The one list of steps. The CLI and Airflow both run it. A step's tables are those in `sql/STEP/`."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class Step:
+    """Functions are named as `module:function`, so that listing the steps imports none of them."""
+
     name: str
     after: tuple[str, ...] = ()
     needs: tuple[str, ...] = ()
     """Tables of which at least one must have rows, or the step is skipped."""
     needs_in_words: str = ""
+    action: str = "pulsepath.engine.step:build_tables"
+    """Called with the draft and the step's result to fill in; after publishing, with the published lake."""
+    lands_with: str = ""
+    """The builder that takes in the sources."""
+    picks_day_with: str = ""
+    """Finds the latest day that has arrived, in the tables that `lands_with` builds."""
+    publishes: bool = False
 
 
 _ACTIVITY = ("heart_rate", "activity_summaries")
 
 STEPS = (
-    Step("ingest"),
+    Step(
+        "ingest",
+        action="pulsepath.engine.step:land_and_build_tables",
+        lands_with="pulsepath.ingest.landing:land",
+        picks_day_with="pulsepath.presence.latest_day:latest_day",
+    ),
     Step("sessions", ("ingest",), ("events",), "events"),
     Step("metrics", ("sessions",), ("events", *_ACTIVITY), "events, heart rate or activity"),
     Step("navigation", ("metrics",), ("events",), "events"),
     Step("engagement", ("metrics",), ("events",), "events"),
-    Step("churn", ("navigation", "engagement"), ("events",), "events"),
     Step("goals", ("metrics",), (*_ACTIVITY, "programme_starts", "goals_given"), "heart rate or activity"),
-    Step("publish", ("churn", "goals")),
-    Step("alerts", ("publish",)),
-    Step("report", ("publish",)),
+    Step("churn", ("navigation", "engagement", "goals"), ("events",), "events"),
+    Step("comparisons", ("churn",)),
+    Step("publish", ("comparisons",), publishes=True),
+    Step("alerts", ("publish",), action="pulsepath.outputs.actions:announce"),
+    Step("report", ("publish",), action="pulsepath.outputs.actions:report"),
 )
 EVALUATE = Step("evaluate", ("publish",), ("events",), "events")
 """Run on demand, on the published tables."""

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pulsepath.build.run import Run
+from pulsepath.engine.run import Run
 from tests.lakes import LAST_DAY, differing
 
 SPOILED = [

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pulsepath.build.draft import Request
-from pulsepath.build.night import Night
-from pulsepath.build.units import open_run
 from pulsepath.churn.features import Features
+from pulsepath.engine.draft import Request
+from pulsepath.engine.night import Night
+from pulsepath.engine.units import open_run
 from tests.churn.planted import DAY, K, events, logins
 from tests.sandbox import Sandbox
 

@@ -8,12 +8,11 @@ from pydantic import BaseModel
 
 from pulsepath.alerts.channels import deliver, describe
 from pulsepath.alerts.daily_list import DailyList, read_list
-from pulsepath.build.draft import today
 from pulsepath.config import Config
+from pulsepath.engine.draft import today
 from pulsepath.errors import PulsepathError
+from pulsepath.lake.announcements import FOLDER
 from pulsepath.lake.store import Store
-
-_FOLDER = "deliveries"
 
 
 class Delivery(BaseModel):
@@ -70,10 +69,6 @@ def failed_deliveries(lake: Store) -> list[str]:
     ]
 
 
-def was_announced(lake: Store, day: date) -> bool:
-    return bool(_load(lake, day).sent)
-
-
 def _attempt(config: Config, lake: Store, delivery: Delivery, listed: DailyList) -> list[str]:
     digests = {hashlib.sha256(url.encode()).hexdigest()[:8]: url for url in config.alerts.destinations}
     waiting = {digest: url for digest, url in digests.items() if digest not in delivery.sent}
@@ -109,13 +104,13 @@ def _failures(lake: Store) -> list[Delivery]:
 
 
 def _delivery_days(lake: Store) -> list[date]:
-    return [date.fromisoformat(PurePosixPath(name).stem) for name in lake.names(_FOLDER) if name.endswith(".json")]
+    return [date.fromisoformat(PurePosixPath(name).stem) for name in lake.names(FOLDER) if name.endswith(".json")]
 
 
 def _load(lake: Store, day: date) -> Delivery:
-    content = lake.read(f"{_FOLDER}/{day}.json")
+    content = lake.read(f"{FOLDER}/{day}.json")
     return Delivery.model_validate_json(content) if content else Delivery(day=day)
 
 
 def _save(lake: Store, delivery: Delivery) -> None:
-    lake.write(f"{_FOLDER}/{delivery.day}.json", delivery.model_dump_json().encode())
+    lake.write(f"{FOLDER}/{delivery.day}.json", delivery.model_dump_json().encode())

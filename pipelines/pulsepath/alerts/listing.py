@@ -3,10 +3,9 @@
 import pandas as pd
 import pyarrow as pa
 
-from pulsepath.alerts.delivery import was_announced
 from pulsepath.alerts.ranking import rank, reason
-from pulsepath.build.run import Run
 from pulsepath.churn.definition import silent_days_on
+from pulsepath.engine.run import Run
 
 _TABLES = ("churn_alerts", "churn_holdout", "churn_alert_days")
 
@@ -14,8 +13,6 @@ _TABLES = ("churn_alerts", "churn_holdout", "churn_alert_days")
 def build(run: Run) -> None:
     if run.backfill or _stands_as_issued(run):
         return
-    for table in _TABLES:
-        run.delete_from(table, run.day)
     silent_days = silent_days_on(run, run.day)
     [(observed_days,)] = run.db.execute(
         "SELECT least(? - max(day), ?) FROM feed_health WHERE kind = 'events' AND status IN ('low', 'silent')",
@@ -31,7 +28,7 @@ def build(run: Run) -> None:
         run.note("without churn probabilities, the list falls back to the ECDF flags")
 
     basis = "model" if has_model else "ecdf"
-    people = run.db.execute(run.render("{% include 'churn_alerts/candidates.sql' %}", silent_days=silent_days)).df()
+    people = run.db.execute(run.render_file("churn_alerts/candidates.sql", silent_days=silent_days)).df()
     people = people.astype({"personal_churn_days": float, "segment_gap_days": float})
     ranked = rank(people, run.config.alerts, silent_days, observed_days).assign(day=run.day, basis=basis)
     # Both groups come from above the same cut, so they differ only in being contacted.
@@ -48,7 +45,7 @@ def build(run: Run) -> None:
 def _stands_as_issued(run: Run) -> bool:
     """New settings may redo the day's list, but only until people have been told of it."""
     issued = run.db.execute("FROM churn_alert_days WHERE day = ? AND basis <> 'feed_down'", [run.day]).fetchall()
-    return bool(issued) and (not run.settings_changed or was_announced(run.writer.store, run.day))
+    return (bool(issued) and not run.settings_changed) or not run.reopen(*_TABLES)
 
 
 def _explained(listed: pd.DataFrame) -> pd.DataFrame:

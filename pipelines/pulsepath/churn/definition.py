@@ -2,8 +2,8 @@
 
 from datetime import date
 
-from pulsepath.build.run import Run
 from pulsepath.config.churn import DEFAULT_SILENT_DAYS, SILENT_DAYS_RANGE
+from pulsepath.engine.run import Run
 
 
 def silent_days_on(run: Run, day: date) -> int:

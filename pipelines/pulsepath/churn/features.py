@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Self
 
-from pulsepath.build.run import Run
 from pulsepath.churn.definition import silent_days_on
 from pulsepath.churn.selection import trial_period
 from pulsepath.churn.user_days import UserDays
+from pulsepath.engine.run import Run
 
 
 @dataclass(frozen=True)
@@ -27,21 +27,21 @@ class Features:
         """For a query with `user_id` and `day`, in that order. Its other columns are kept in `about`."""
         run.db.execute(f"CREATE OR REPLACE TEMP TABLE landmarks AS {landmarks}")
         about = run.db.table("landmarks").columns
-        rows = run.db.execute(self._sql(run, "churn_risk/features")).df()
+        rows = run.db.execute(self._sql(run, "churn_risk/features.sql")).df()
         return UserDays(rows[about], rows.drop(columns=about))
 
     def risk_sample(self, run: Run, day: date) -> tuple[UserDays, UserDays]:
         """Rows to train on, and rows for the trial, as known on `day`."""
         first_day, trial = day - timedelta(days=run.config.churn.training_days), trial_period(day, self.silent_days)
-        rows = self.of(run, self._sql(run, "churn_risk/sample", known_on=day, first_day=first_day, trial=trial))
+        rows = self.of(run, self._sql(run, "churn_risk/sample.sql", known_on=day, first_day=first_day, trial=trial))
         return rows[~rows.about["in_trial"]], rows[rows.about["in_trial"]]
 
     def to_forecast(self, run: Run, days: list[date]) -> UserDays:
         """Everyone not churned on those days, with an `earlier_day`; and those earlier days, without one."""
-        return self.of(run, self._sql(run, "churn_risk/forecast_days", days=days, known_on=run.day))
+        return self.of(run, self._sql(run, "churn_risk/forecast_days.sql", days=days, known_on=run.day))
 
     def lifetime_sample(self, run: Run, most: int) -> UserDays:
-        return self.of(run, self._sql(run, "lifetime_models/intervals", most=most))
+        return self.of(run, self._sql(run, "lifetime_models/intervals.sql", most=most))
 
     def _sql(self, run: Run, name: str, **values: object) -> str:
-        return run.render(f"{{% include '{name}.sql' %}}", **vars(self), **values)
+        return run.render_file(name, **vars(self), **values)

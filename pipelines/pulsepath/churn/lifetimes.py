@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from pulsepath.build.run import Run
 from pulsepath.churn import lifetime_models as models
 from pulsepath.churn.features import Features
 from pulsepath.churn.lifetime_models import LifetimeModel
 from pulsepath.churn.user_days import TooLittleData, importances
+from pulsepath.engine.run import Run
 from pulsepath.sqltext import literal
 from pulsepath.survival import SurvivalForest, kaplan_meier, survival_target
 

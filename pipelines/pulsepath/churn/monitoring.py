@@ -6,8 +6,8 @@ from datetime import date
 import numpy as np
 import pyarrow as pa
 
-from pulsepath.build.run import Run
 from pulsepath.churn.scores import score, standard_error
+from pulsepath.engine.run import Run
 
 _STANDARD_ERRORS = 3
 _FEWEST_FORECASTS = 30
@@ -30,7 +30,7 @@ def build(run: Run) -> None:
 
 
 def _scored(run: Run, first: date, last: date) -> Iterator[dict[str, object]]:
-    outcomes = run.db.execute(run.render("{% include 'churn_scores/outcomes.sql' %}", first=first, last=last)).df()
+    outcomes = run.db.execute(run.render_file("churn_scores/outcomes.sql", first=first, last=last)).df()
     trials = dict(run.db.execute("SELECT trained_on, brier FROM churn_models WHERE served").fetchall())
     for (day, matured_on, model, trained_on), rows in outcomes.groupby(["day", "matured_on", "model", "trained_on"]):
         probability, churned = rows["churn_probability"].to_numpy(), rows["churned"].to_numpy()

@@ -6,27 +6,22 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from pulsepath.build.run import Run
 from pulsepath.churn.features import Features
 from pulsepath.churn.risk_model import RiskModel
 from pulsepath.churn.scores import Scores
 from pulsepath.churn.selection import INCUMBENT, Decision, Served, decide, trial_period
 from pulsepath.churn.silences import silent_so_far
 from pulsepath.churn.user_days import TooLittleData, UserDays, importances
-from pulsepath.sqltext import literal
+from pulsepath.engine.run import Run
 
 _BACKFILL_REFIT_DAYS = 28
 _BACKFILL_RETRY_DAYS = 7
 
 
 def build(run: Run) -> None:
-    if run.settings_changed and not run.backfill:
+    if run.settings_changed and run.reopen("churn_risk", "churn_models"):
         run.delete("churn_model_store", "true")
-        run.delete_from("churn_risk", run.day)
-    issued = run.db.execute(
-        "SELECT DISTINCT day FROM churn_risk WHERE day BETWEEN ? AND ?", [run.days[0], run.days[-1]]
-    )
-    due = sorted(set(run.days) - {day for (day,) in issued.fetchall()})
+    due = run.unissued_days("churn_risk")
     lacking: list[tuple[date, str]] = []
     while due:
         features, refit_after = Features.on(run, due[0]), _BACKFILL_REFIT_DAYS
@@ -100,8 +95,8 @@ def _record(run: Run, day: date, training: UserDays, decision: Decision) -> None
         {**shared, **found, "model": name, "served": name == winner, "features": features if name == winner else None}
         for name, found in scores.items()
     ]
-    run.delete("churn_models", f"trained_on = {literal(day)}")
-    run.write("churn_models", pa.Table.from_pylist(rows))
+    if day in run.unissued_days("churn_models"):
+        run.write("churn_models", pa.Table.from_pylist(rows))
 
 
 def _stored(run: Run) -> Served | None:

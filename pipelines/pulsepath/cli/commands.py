@@ -52,6 +52,12 @@ def dictionary(arguments: Namespace) -> None:
     print(dictionary.dictionary(catalog.load_catalog(load_config(arguments.config))), end="")
 
 
+def sql(arguments: Namespace) -> None:
+    from pulsepath.engine.rendering import rendered_sql
+
+    print(rendered_sql(load_config(arguments.config), arguments.table))
+
+
 def status(arguments: Namespace) -> int:
     from pulsepath.operations.status import lake_status
 
@@ -61,7 +67,7 @@ def status(arguments: Namespace) -> int:
 
 
 def report(arguments: Namespace) -> None:
-    from pulsepath.operations.reports import save_report
+    from pulsepath.outputs.reports import save_report
 
     print(save_report(_store(arguments), arguments.user, arguments.output))
 

@@ -5,6 +5,7 @@ from datetime import date
 from pathlib import Path
 from typing import NoReturn
 
+from pulsepath import __version__
 from pulsepath.steps import STEPS
 
 
@@ -20,6 +21,7 @@ def build_parser() -> argparse.ArgumentParser:
         epilog="Exit status: 0 done, 1 failed run or check, 2 bad usage or config.",
     )
     _add_shared_options(parser)
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     parser.set_defaults(config=Path("pulsepath.toml"), verbose=False)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
@@ -49,6 +51,9 @@ def build_parser() -> argparse.ArgumentParser:
     query.add_argument("--format", choices=["table", "csv", "json"], default="table")
 
     command("dictionary", "Print every table and column, with its meaning.")
+
+    sql = command("sql", "Print a table's SQL, as rendered for this config.")
+    sql.add_argument("table", metavar="TABLE")
 
     status = command("status", "Show the state of the lake. Exits 1 if it needs attention.")
     status.add_argument("--format", choices=["text", "json"], default="text")

@@ -2,7 +2,7 @@
 
 from pulsepath.lake.store import Store
 from pulsepath.nightly import Outcome
-from pulsepath.operations.reports import REPORT
+from pulsepath.outputs.reports import REPORT
 
 _HEADLINE_TABLES = ("events", "rejected_rows", "sessions", "churn_risk", "churn_alerts", "goals")
 

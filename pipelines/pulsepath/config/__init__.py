@@ -9,10 +9,12 @@ from pydantic import ByteSize, Field, PrivateAttr, field_validator, model_valida
 
 from pulsepath.config.alerts import AlertSettings
 from pulsepath.config.churn import ChurnSettings
+from pulsepath.config.comparisons import Breakdowns, ComparisonSettings, Experiment, Releases
 from pulsepath.config.engagement import EngagementSettings, MetricSettings, SessionSettings
 from pulsepath.config.goals import ExerciseSettings, GoalSettings
 from pulsepath.config.navigation import NavigationSettings
-from pulsepath.config.operations import FeedSettings, RetentionSettings, SparkSettings
+from pulsepath.config.operations import RetentionSettings, SparkSettings
+from pulsepath.config.presence import FeedSettings, PassiveSettings
 from pulsepath.config.section import Section
 from pulsepath.config.sources import IngestSettings, Source
 from pulsepath.config.strict import read_toml, suggestion, validate
@@ -38,9 +40,14 @@ class Config(Section):
     """Where per-user work and its checks run. On Spark each shard is a task, so set `shards` too."""
     threads: int | None = Field(default=None, ge=1)
     """DuckDB's threads for one shard's work. By default, one for each core."""
+    breakdowns: Breakdowns = []
+    """The attributes, or pairs of them, that tables are broken down by, beside `all` and `segment`."""
+    releases: Releases = {}
+    """Each release's first day, as `"4.2" = 2026-09-14` under `[releases]`."""
 
     sources: list[Source] = []
     ingest: IngestSettings = IngestSettings()
+    passive: PassiveSettings = PassiveSettings()
     feed: FeedSettings = FeedSettings()
     sessions: SessionSettings = SessionSettings()
     metrics: MetricSettings = MetricSettings()
@@ -50,6 +57,8 @@ class Config(Section):
     alerts: AlertSettings = AlertSettings()
     exercise: ExerciseSettings = ExerciseSettings()
     goals: GoalSettings = GoalSettings()
+    experiments: dict[str, Experiment] = {}
+    comparisons: ComparisonSettings = ComparisonSettings()
     retention: RetentionSettings = RetentionSettings()
     spark: SparkSettings = SparkSettings()
 

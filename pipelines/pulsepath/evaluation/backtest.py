@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from pulsepath.alerts.ranking import rank
-from pulsepath.build.run import Run
 from pulsepath.churn.features import Features
 from pulsepath.churn.risk import with_earlier_probability
 from pulsepath.churn.scores import Scores, score
@@ -14,6 +13,7 @@ from pulsepath.churn.selection import decide
 from pulsepath.churn.silences import Silences
 from pulsepath.churn.user_days import TooLittleData
 from pulsepath.config.churn import EvaluationSettings
+from pulsepath.engine.run import Run
 from pulsepath.evaluation.baselines import risk_baselines
 
 THE_LIST = "alert_list"

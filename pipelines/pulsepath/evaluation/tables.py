@@ -3,9 +3,9 @@
 import pandas as pd
 import pyarrow as pa
 
-from pulsepath.build.run import Run
 from pulsepath.churn.features import Features
 from pulsepath.churn.user_days import TooLittleData
+from pulsepath.engine.run import Run
 from pulsepath.evaluation.backtest import forecast_days, forecasts_on, scored
 from pulsepath.evaluation.protocol import run_protocol
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from pulsepath.build.run import Run
+from pulsepath.engine.run import Run
 from pulsepath.goals.export import week_to_issue
 from pulsepath.goals.history import History, observe
 from pulsepath.goals.learning import learn
@@ -87,4 +87,4 @@ def _history(run: Run, weeks: pa.Table) -> History:
 
 
 def _query(run: Run, name: str, **values: object) -> str:
-    return run.render(f"{{% include 'goals/{name}.sql' %}}", week=week_to_issue(run.day), **values)
+    return run.render_file(f"goals/{name}.sql", week=week_to_issue(run.day), **values)

@@ -6,8 +6,8 @@ from datetime import datetime
 
 import pyarrow as pa
 
-from pulsepath.build.run import Run
-from pulsepath.build.session import size_buffers
+from pulsepath.engine.connection import size_buffers
+from pulsepath.engine.run import Run
 from pulsepath.ingest.identity import ANONYMOUS_PREFIX
 from pulsepath.ingest.mapping import Reading
 from pulsepath.ingest.staging import Intake, Stage
@@ -88,4 +88,4 @@ def _write(run: Run, batch: Batch) -> None:
     if any(tally.rejected for tally in tallies):
         run.write("rejected_rows", f"{kept} AND reason IS NOT NULL ORDER BY file_id, part, line")
     for table, condition in landed_tables(batch.reading).items():
-        run.write(table, f"{kept} AND reason IS NULL AND {condition}", is_scan=True)
+        run.write(table, f"{kept} AND reason IS NULL AND {condition}")

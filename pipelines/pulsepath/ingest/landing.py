@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import asdict, fields
 from pathlib import Path
 
-from pulsepath.build.run import Run
+from pulsepath.engine.run import Run
 from pulsepath.errors import ConfigError, InputError
 from pulsepath.ingest.files import RawFile, list_files
 from pulsepath.ingest.identity import Erased

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from pulsepath.build.run import Run
+from pulsepath.engine.run import Run
 from pulsepath.ingest.batches import Arrival, batches, land_batch, landed_tables
 from pulsepath.ingest.conversion import is_unreadable
 from pulsepath.ingest.ledger import Entry, Ledger, Load

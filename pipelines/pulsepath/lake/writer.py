@@ -9,6 +9,7 @@ from pathlib import Path
 import duckdb
 
 from pulsepath.lake.manifest import WHOLE, DataFile, TableState, token
+from pulsepath.lake.plans import is_scan
 from pulsepath.lake.store import Store
 from pulsepath.lake.views import cast_columns, select_files
 from pulsepath.sqltext import identifier, literal
@@ -38,13 +39,8 @@ class Writer:
         query: str,
         *,
         shard: int | None = None,
-        is_scan: bool = False,
     ) -> list[DataFile]:
-        """Rows of a sharded table go to `shard`, or without one, to their user's.
-
-        DuckDB 2.0 can deadlock when a partitioned COPY is fed by threads that wait for each other, as a window's do.
-        So the rows go through a table, unless `is_scan` promises that they only flow from files through lookups.
-        """
+        """Rows of a sharded table go to `shard`, or without one, to their user's."""
         if not state.sharded:
             shard = WHOLE
         elif self.shards == 1:
@@ -60,7 +56,7 @@ class Writer:
         typed = f"(SELECT {cast_columns(state.types)} FROM (\n{query}\n))"
         with (
             self.store.scratch() as scratch,
-            _held(db, typed) if keys and not is_scan else nullcontext(typed) as source,
+            _held(db, typed) if keys and not is_scan(db, typed) else nullcontext(typed) as source,
         ):
             written = db.execute(
                 f"COPY (SELECT {columns} FROM {source})"
@@ -86,9 +82,7 @@ class Writer:
     ) -> list[DataFile]:
         """The file's rows for which the condition is not true."""
         rows = select_files(self.store, state.types, [file])
-        return self.write(
-            db, name, state, f"FROM ({rows}) WHERE ({condition}) IS NOT TRUE", shard=file.shard, is_scan=True
-        )
+        return self.write(db, name, state, f"FROM ({rows}) WHERE ({condition}) IS NOT TRUE", shard=file.shard)
 
     def compact(self, db: duckdb.DuckDBPyConnection, name: str, state: TableState, *, at_least: int) -> list[DataFile]:
         """The same rows, with the files of a shard and period merged wherever there are `at_least` of them."""
@@ -100,7 +94,7 @@ class Writer:
             small = _worth_merging(group)
             if len(small) >= at_least:
                 rows = select_files(self.store, state.types, small)
-                merged = self.write(db, name, state, rows, shard=shard, is_scan=True)
+                merged = self.write(db, name, state, rows, shard=shard)
                 group = [file for file in group if file not in small] + merged
             files += group
         return files

@@ -8,7 +8,7 @@ from datetime import date, timedelta
 
 import pyarrow as pa
 
-from pulsepath.build.run import Run
+from pulsepath.engine.run import Run
 from pulsepath.lake.manifest import BEGINNING
 from pulsepath.navigation.model import Model, update_model
 
@@ -59,4 +59,4 @@ def _classify_shard(run: Run, model: Model, since: date, daily_from: date) -> No
         CREATE TABLE classified AS
         SELECT session_id, user_id, day, screens, screen_seconds, cluster_id FROM redone POSITIONAL JOIN labels""")
     run.write("session_clusters", "FROM classified")
-    run.write("navigation_counts", run.render('{% include "navigation_counts/count.sql" %}', daily_from=daily_from))
+    run.write("navigation_counts", run.render_file("navigation_counts/count.sql", daily_from=daily_from))

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 import numpy as np
 import pyarrow as pa
 
-from pulsepath.build.run import Run
+from pulsepath.engine.run import Run
 from pulsepath.lake.manifest import BEGINNING
 from pulsepath.navigation.mixture import Mixture, fit_mixture, inherit_ids
 from pulsepath.navigation.orders import N_FOLDS

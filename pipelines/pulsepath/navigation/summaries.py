@@ -8,7 +8,7 @@ from operator import itemgetter
 import numpy as np
 import pyarrow as pa
 
-from pulsepath.build.run import Run
+from pulsepath.engine.run import Run
 from pulsepath.navigation import chain
 from pulsepath.navigation.orders import compare_orders
 from pulsepath.navigation.sequences import EXIT, OTHER, START
@@ -27,7 +27,7 @@ def build_screens(run: Run) -> None:
         return
     solved = [_solve(segment, [row[1:] for row in rows]) for segment, rows in groupby(steps, itemgetter(0))]
     run.db.register("solved", pa.concat_tables(solved))
-    run.write("screens", run.render('{% include "screens/figures.sql" %}'))
+    run.write("screens", run.render_file("screens/figures.sql"))
     pooled = "SELECT sum(views) FILTER (screen = ?) / sum(views) FROM screens WHERE segment = 'all'"
     [(share,)] = run.db.execute(pooled, [OTHER]).fetchall()
     if share:

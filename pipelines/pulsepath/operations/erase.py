@@ -7,10 +7,10 @@ from datetime import date
 
 import duckdb
 
-from pulsepath.build.session import working_connection
-from pulsepath.build.staging import run_folder
-from pulsepath.build.states import due_for_rebuild
 from pulsepath.config import Config
+from pulsepath.engine.connection import working_connection
+from pulsepath.engine.staging import run_folder
+from pulsepath.engine.states import due_for_rebuild
 from pulsepath.errors import ConfigError
 from pulsepath.ingest.identity import aliases
 from pulsepath.lake.cleanup import drop_leftovers
@@ -29,7 +29,7 @@ from pulsepath.lake.reader import drop_version_folders, point_readers_at
 from pulsepath.lake.store import Store, open_store
 from pulsepath.lake.views import select_files, select_table
 from pulsepath.lake.writer import Writer
-from pulsepath.operations.exports import rewrite_exports
+from pulsepath.outputs.exports import rewrite_exports
 from pulsepath.sqltext import identifier, literal
 
 
@@ -54,7 +54,7 @@ def erase(config: Config, user_ids: Sequence[str]) -> str:
             store.write(manifest_name(old.version), rewritten.model_dump_json().encode())
         drop_version_folders(store, [manifest])
         drop_leftovers(store, "data")
-        rewrite_exports(store, manifest)
+        rewrite_exports(config, store, manifest)
     rows = sum(state.rows - tables[name].rows for name, state in current.tables.items() if "user_id" in state.types)
     return (
         f"Erased {len(people)} user id(s): {rows:,} rows, from all {len(older)} kept version(s). They stay out from "

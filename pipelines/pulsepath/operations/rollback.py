@@ -1,16 +1,16 @@
 """Publishing an earlier version's tables again."""
 
-from pulsepath.build.log import LOG_TABLES
-from pulsepath.build.session import working_connection
-from pulsepath.build.shards import resharded
-from pulsepath.build.staging import run_folder
 from pulsepath.config import Config
+from pulsepath.engine.connection import working_connection
+from pulsepath.engine.log import LOG_TABLES
+from pulsepath.engine.shards import resharded
+from pulsepath.engine.staging import run_folder
 from pulsepath.errors import ConfigError, LakeError
 from pulsepath.lake.manifest import Manifest, commit, kept_manifests, published
 from pulsepath.lake.reader import point_readers_at
 from pulsepath.lake.store import open_store
 from pulsepath.lake.writer import Writer
-from pulsepath.operations.reports import REPORT, save_report
+from pulsepath.outputs.reports import REPORT, save_report
 
 
 def rollback(config: Config, version: int | None = None) -> str:

@@ -9,8 +9,8 @@ from pydantic import BaseModel
 from tabulate import tabulate
 
 from pulsepath.alerts import failed_deliveries
-from pulsepath.build.draft import today
 from pulsepath.config import Config
+from pulsepath.engine.draft import today
 from pulsepath.lake.manifest import Manifest, kept_manifests, latest
 from pulsepath.lake.reader import open_published
 from pulsepath.lake.store import open_store

@@ -1,8 +1,8 @@
 """Compaction and retention. A night does some of both; this does all that can be done."""
 
-from pulsepath.build.session import working_connection
-from pulsepath.build.staging import run_folder
 from pulsepath.config import Config
+from pulsepath.engine.connection import working_connection
+from pulsepath.engine.staging import run_folder
 from pulsepath.lake.cleanup import drop_leftovers, drop_old_versions
 from pulsepath.lake.manifest import commit, published
 from pulsepath.lake.reader import point_readers_at

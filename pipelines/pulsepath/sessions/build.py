@@ -7,7 +7,7 @@ and an ordered aggregate, and takes about three times as long.
 import numpy as np
 import pyarrow as pa
 
-from pulsepath.build.run import Run
+from pulsepath.engine.run import Run
 
 _MICROSECONDS = 1_000_000
 

@@ -1,35 +1,20 @@
 """Every declared table, the product's and the project's own, in the order of work."""
 
 import graphlib
-import hashlib
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import date
-from operator import attrgetter
 from pathlib import Path
 
-from pydantic_core import to_json
-
 from pulsepath.config import Config
-from pulsepath.config.strict import read_toml, suggestion, validate
+from pulsepath.config.strict import suggestion
 from pulsepath.errors import ConfigError
-from pulsepath.steps import BUILD_STEPS, prerequisites
-from pulsepath.tables.declaration import Column, Declaration
-from pulsepath.tables.templates import SQL_FOLDER, render
+from pulsepath.steps import BY_NAME, prerequisites
+from pulsepath.tables.fingerprint import fingerprint
+from pulsepath.tables.logic import logic_of
+from pulsepath.tables.table import Table, load_table
+from pulsepath.tables.templates import SQL_FOLDER
 
-
-class Table(Declaration):
-    """A declaration with its SQL, and with the columns that the config adds."""
-
-    name: str
-    query: str
-    since_query: str
-    of_project: bool
-
-    @property
-    def dated_by(self) -> str | None:
-        return self.day_column if self.day_column in self.columns else None
+__all__ = ["Catalog", "Table", "Unit", "load_catalog"]
 
 
 @dataclass(frozen=True)
@@ -40,7 +25,10 @@ class Unit:
     upstream: tuple[str, ...]
     """Every table that the unit reads, with the tables under any view."""
     fingerprint: str
-    """Changes with any SQL or setting that shapes the unit's rows, here or upstream."""
+    """Changes with any code, SQL, file or setting that shapes the unit's rows, here or upstream."""
+    templates: frozenset[str]
+    """The SQL files that a builder may use, since the fingerprint covers them."""
+    reads_sources: bool
 
     @property
     def names(self) -> list[str]:
@@ -54,10 +42,6 @@ class Unit:
     def builder(self) -> str:
         return self.tables[0].builder
 
-    @property
-    def reads_sources(self) -> bool:
-        return bool(self.builder) and not self.upstream and self.step == "ingest"
-
 
 @dataclass(frozen=True)
 class Catalog:
@@ -69,55 +53,32 @@ class Catalog:
 
 
 def load_catalog(config: Config) -> Catalog:
-    tables: dict[str, Table] = {}
-    for path in [*sorted(SQL_FOLDER.glob("*/table.toml")), *sorted((config.root / config.tables).glob("*/table.toml"))]:
-        if path.parent.name in tables:
-            raise ConfigError(f"{path}: pulsepath already has a table called '{path.parent.name}'")
-        tables[path.parent.name] = _load_table(path, config)
+    folders = _folders(config)
+    tables = {name: load_table(folder, config, folders) for name, folder in folders.items()}
     for table in tables.values():
         _check_references(table, tables)
 
     units: dict[str, Unit] = {}
     for group in _groups_in_order(tables):
-        names = [table.name for table in group]
+        names, builder = [table.name for table in group], group[0].builder
         upstream = sorted({name for table in group for name in _through_views(table, tables)} - set(names))
-        shape = [[_shape(table, config) for table in group], [units[name].fingerprint for name in upstream]]
-        unit = Unit(tuple(group), tuple(upstream), hashlib.sha256(to_json(shape)).hexdigest()[:16])
+        own_files = [f"{table.name}/{file.name}" for table in group for file in table.folder.glob("*.sql")]
+        logic = logic_of(builder, own_files) if builder else None
+        reads_sources = bool(builder) and builder == BY_NAME[group[0].step].lands_with
+        # Landed rows are a record of what was read. New code does not change them, so it rebuilds nothing.
+        stamp = fingerprint(group, None if reads_sources else logic, [units[n].fingerprint for n in upstream], config)
+        unit = Unit(tuple(group), tuple(upstream), stamp, logic.templates if logic else frozenset(), reads_sources)
         units |= dict.fromkeys(names, unit)
     return Catalog({name: tables[name] for name in units}, list({id(unit): unit for unit in units.values()}.values()))
 
 
-def _load_table(path: Path, config: Config) -> Table:
-    declared = validate(Declaration, read_toml(path), path)
-    if not re.fullmatch(r"[a-z][a-z0-9_]*", path.parent.name):
-        raise ConfigError(f"{path.parent}: a table's name takes only lower-case letters, digits and underscores")
-    query, since_query = (
-        file.read_text(encoding="utf-8-sig") if file.exists() else ""
-        for file in (path.with_name("query.sql"), path.with_name("since.sql"))
-    )
-    if bool(query) == bool(declared.builder):
-        raise ConfigError(f"{path.parent}: a table needs either a query.sql or a 'builder'")
-    if declared.step not in BUILD_STEPS:
-        raise ConfigError(f"{path}: unknown step '{declared.step}'{suggestion(declared.step, BUILD_STEPS)}")
-    columns = dict(pair for name, column in declared.columns.items() for pair in _expand(name, column, config))
-    return Table(
-        **{**dict(declared), "columns": columns},
-        name=path.parent.name,
-        query=query,
-        since_query=since_query,
-        of_project=path.parents[1] != SQL_FOLDER,
-    )
-
-
-def _expand(name: str, column: Column, config: Config) -> Iterator[tuple[str, Column]]:
-    if not column.for_each:
-        yield name, column
-        return
-    items = attrgetter(column.for_each)(config)
-    for item in items:
-        values = {"item": item, "value": items[item] if isinstance(items, dict) else None}
-        filled = {field: getattr(column, field).format_map(values) for field in ("type", "unit", "meaning")}
-        yield name.format(item=item), column.model_copy(update=filled)
+def _folders(config: Config) -> dict[str, Path]:
+    folders: dict[str, Path] = {}
+    ours = sorted(SQL_FOLDER.rglob("table.toml"), key=lambda path: path.parent.name)
+    for path in [*ours, *sorted((config.root / config.tables).glob("*/table.toml"))]:
+        if folders.setdefault(path.parent.name, path.parent) != path.parent:
+            raise ConfigError(f"{path}: pulsepath already has a table called '{path.parent.name}'")
+    return folders
 
 
 def _check_references(table: Table, tables: dict[str, Table]) -> None:
@@ -149,14 +110,3 @@ def _through_views(table: Table, tables: dict[str, Table]) -> Iterator[str]:
         yield name
         if tables[name].refresh == "view":
             yield from _through_views(tables[name], tables)
-
-
-def _shape(table: Table, config: Config) -> list[object]:
-    any_day = date(2000, 1, 1)
-    try:
-        query = render(table.query, config=config, day=any_day, since=any_day, shard=0, shards=1)
-    except ConfigError as error:
-        raise ConfigError(f"table {table.name}: {error}") from None
-    settings = [attrgetter(key)(config) for key in table.settings]
-    types = [(name, column.type) for name, column in table.columns.items()]
-    return [table.name, table.revision, table.refresh, table.sharded, types, query, settings]

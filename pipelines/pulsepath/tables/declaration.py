@@ -34,6 +34,8 @@ class Check(Section):
     """A condition that no newly written row may make false."""
     query: str = ""
     """A query for the rows that break the rule. It may read the table's upstream tables."""
+    reconciles: bool = False
+    """The query squares the table's rows with an upstream table's, so it fails if rows are missing."""
 
     @model_validator(mode="after")
     def _one_form(self) -> Self:
@@ -51,39 +53,42 @@ class Declaration(Section):
     """Columns that together are unique."""
     checks: list[Check] = []
     upstream: list[str] = []
-    """Tables that it is built from, as this run leaves them."""
+    """The tables that a builder reads. Those of a query, a `since.sql` or a check are found without this."""
     previous: list[str] = []
-    """Other tables that it reads as they were last published, as `published.NAME`. Its own is always there."""
+    """Other tables that a builder reads as last published, as `published.NAME`. Its own is always there."""
+    may_be_empty: str = ""
+    """Why the table can rightly have no rows. A public table of ours has this, or a check that `reconciles`."""
     step: str = "publish"
+    """For a project's table. Ours have their step and `internal` from their place in sql/."""
     refresh: Literal["snapshot", "history", "daily", "record", "view"] = "snapshot"
     day_column: str = "day"
+    affects_from: str = ""
+    """For a snapshot: the column that holds the first day on which a row matters to the tables downstream."""
     sharded: bool = False
     builder: str = ""
     """`module:function` that writes the table, where there is no query.sql."""
     settings: list[str] = []
-    """Config keys that the builder reads. What a query reads is found without this."""
+    """Config keys that the builder's Python reads. What SQL reads is found without this."""
     revision: int = 1
-    """Raised when a builder's code changes what it computes, so that existing lakes rebuild the table."""
+    """Raise it to have the table rebuilt for a reason that its SQL, code and files do not show."""
     internal: bool = False
     """Working state: published in the schema `internal`, and free to change between releases."""
     issued: bool = False
-    """Given to people, so a rollback keeps it."""
+    """Given to people, so its rows cannot be deleted, and a rollback keeps them."""
     holds_models: bool = False
     """Fitted to people's data, so an erasure empties it."""
-    is_scan: bool = False
-    """The query only filters one large table and looks up small ones, so a rebuild need not hold its rows."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if self.refresh != "view" and not (self.key or self.checks):
             raise ValueError("a table needs a 'key' or at least one check")
-        if self.refresh == "view" and (self.checks or self.builder):
-            raise ValueError("a view is a query over checked tables; it takes no 'checks' or 'builder'")
+        if self.refresh == "view" and self.builder:
+            raise ValueError("a view is a query; it takes no 'builder'")
         if self.refresh in ("history", "daily") and self.day_column not in self.columns:
             raise ValueError(f"a {self.refresh} table needs the column '{self.day_column}'")
         if self.refresh == "record" and not self.builder:
             raise ValueError("a record table needs a 'builder'")
-        named = [*self.key, *(check.column for check in self.checks if check.column)]
+        named = filter(None, [*self.key, self.affects_from, *(check.column for check in self.checks)])
         if unknown := [name for name in named if name not in self.columns]:
             raise ValueError(f"'{unknown[0]}' is not one of the table's columns")
         return self

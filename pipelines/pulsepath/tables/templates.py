@@ -21,8 +21,20 @@ def _as_sql(_context: object, value: object) -> Markup:
     return value if isinstance(value, Markup) else Markup(literal(value))
 
 
+@cache
+def template_path(name: str) -> Path | None:
+    """A file is named as `macros/FILE.sql`, `STEP/FILE.sql` or `TABLE/FILE.sql`."""
+    places = (SQL_FOLDER / name, *SQL_FOLDER.glob(f"*/{name}"), *SQL_FOLDER.glob(f"*/internal/{name}"))
+    return next((path for path in places if path.is_file()), None)
+
+
+def _source(name: str) -> str | None:
+    path = template_path(name)
+    return path.read_text(encoding="utf-8") if path else None
+
+
 _ENVIRONMENT = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(SQL_FOLDER),
+    loader=jinja2.FunctionLoader(_source),
     undefined=jinja2.StrictUndefined,
     autoescape=True,  # marks the output of macros as SQL, which _as_sql then lets through
     finalize=_as_sql,

@@ -1,0 +1,102 @@
+"""Checking what a unit has just written."""
+
+from collections.abc import Iterator, Sequence
+from datetime import date
+
+from pydantic import BaseModel
+
+from pulsepath.checks.suite import Rule, query_rules, row_rules
+from pulsepath.engine.run import Run
+from pulsepath.lake.views import select_table
+from pulsepath.tables.catalog import Table, Unit
+from pulsepath.tables.declaration import Level
+
+_ROWS_AT_ONCE = 12_000_000
+
+
+class CheckResult(BaseModel, frozen=True):
+    table: str
+    column: str
+    rule: str
+    level: Level
+    failing_rows: int | None
+    """None if the check could not be evaluated, which counts as failing it."""
+
+    @property
+    def passed(self) -> bool:
+        return self.failing_rows == 0
+
+    @property
+    def stops_the_run(self) -> bool:
+        return self.level == "fail" and not self.passed
+
+    def __str__(self) -> str:
+        column = f", column {self.column}" if self.column else ""
+        found = "could not be evaluated" if self.failing_rows is None else f"broken by {self.failing_rows:,} row(s)"
+        return f"table {self.table}{column}, rule '{self.rule}': {found}"
+
+
+def audit(run: Run, unit: Unit) -> list[CheckResult]:
+    if unit.reads_sources and not run.edits.since:
+        return []
+    if not any(run.files(name) for name in run.tables):
+        return []
+    results: list[CheckResult] = []
+    for table in unit.tables:
+        if table.refresh == "view":
+            continue
+        since = min(run.edits.since.get(table.name, {}).values(), default=run.day)
+        arguments = (table, run.edits.unchecked, since)
+        if table.sharded and run.shards > 1:
+            parts = run.map_shard_groups(list(_shard_groups(run, table)), _check_table, *arguments)
+        else:
+            parts = [_check_table(run, *arguments)]
+        results += _added_up(parts)
+    return results
+
+
+def _shard_groups(run: Run, table: Table) -> Iterator[list[int]]:
+    """Each validation has a fixed cost, so shards with few new rows are checked together."""
+    new_rows = [0] * run.shards
+    for file in run.files(table.name):
+        new_rows[file.shard] += file.rows * (file.path in run.edits.unchecked)
+    at_once = max(1, _ROWS_AT_ONCE // max(*new_rows, 1))
+    for first in range(0, run.shards, at_once):
+        yield list(range(first, min(first + at_once, run.shards)))
+
+
+def _check_table(run: Run, table: Table, unchecked: set[str], since: date) -> list[CheckResult]:
+    results = []
+    if new_files := [file for file in run.files(table.name) if file.path in unchecked]:
+        rules = list(row_rules(table))
+        columns = ", ".join(["*", *(run.render(rule.sql, since=since) for rule in rules if rule.sql)])
+        rows = select_table(run.writer.store, run.tables[table.name], new_files)
+        results += _expect(run, table, f"SELECT {columns} FROM ({rows})", rules) if rules else []
+    for rule in query_rules(table, has_new_rows=bool(new_files)):
+        results += _expect(run, table, f"SELECT 1 AS found FROM (\n{run.render(rule.sql, since=since)}\n)", [rule])
+    return results
+
+
+def _expect(run: Run, table: Table, query: str, rules: Sequence[Rule]) -> list[CheckResult]:
+    from pulsepath.checks.expectations import count_failures
+
+    run.db.execute(f"CREATE OR REPLACE VIEW rows_to_check AS {query}")
+    results = []
+    for rule, count in zip(rules, count_failures(run.db, "rows_to_check", rules), strict=True):
+        if count and rule.parts:
+            results += _expect(run, table, query, rule.parts)
+        else:
+            results.append(
+                CheckResult(table=table.name, column=rule.column, rule=rule.text, level=rule.level, failing_rows=count)
+            )
+    return results
+
+
+def _added_up(parts: list[list[CheckResult]]) -> list[CheckResult]:
+    counts: dict[CheckResult, list[int | None]] = {}
+    for result in (result for part in parts for result in part):
+        counts.setdefault(result.model_copy(update={"failing_rows": 0}), []).append(result.failing_rows)
+    return [
+        check.model_copy(update={"failing_rows": None if None in found else sum(filter(None, found))})
+        for check, found in counts.items()
+    ]

@@ -1,0 +1,52 @@
+"""The DuckDB connection that all building and checking is done in."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+import duckdb
+
+from pulsepath.config import Config
+from pulsepath.lake.manifest import token
+from pulsepath.lake.store import Store
+from pulsepath.lake.views import open_duckdb
+
+_DUCKDB_SHARE = 0.6  # the rest is for Python, its libraries and the models
+LARGE_TABLE = 5_000_000
+_outermost: ContextVar[duckdb.DuckDBPyConnection | None] = ContextVar("outermost", default=None)
+
+
+@contextmanager
+def working_connection(config: Config, store: Store) -> Iterator[duckdb.DuckDBPyConnection]:
+    """An empty database. One opened inside another shares its threads and memory limit, and starts at once."""
+    if outer := _outermost.get():
+        name = f"work_{token()}"
+        try:
+            with outer.cursor() as db:
+                db.execute(f"ATTACH ':memory:' AS {name}; USE {name}; SET enable_progress_bar = false")
+                yield db
+        finally:
+            outer.execute(f"DETACH DATABASE IF EXISTS {name}")
+        return
+    limit = f"{int(config.memory_limit * _DUCKDB_SHARE)}B"
+    # Spills go to the store's scratch folder, which is as private as the lake.
+    with store.scratch() as scratch, open_duckdb(memory_limit=limit, temp_directory=str(scratch)) as db:
+        store.attach(db)
+        # Touching fresh memory costs about as much as the work done in it. The system caches local files anyway.
+        db.execute("SET enable_external_file_cache = false")
+        size_buffers(db, LARGE_TABLE)
+        if config.threads:
+            db.execute(f"SET threads = {config.threads}")
+        opened = _outermost.set(db)
+        try:
+            yield db
+        finally:
+            _outermost.reset(opened)
+
+
+def size_buffers(db: duckdb.DuckDBPyConnection, rows: int) -> None:
+    """Large write buffers, and holding on to freed memory, cost some 150 MB. Only a large table repays that in time."""
+    buffered_rows, unreturned = (122_880, "512MB") if rows >= LARGE_TABLE else (20_480, "16MB")
+    db.execute(f"""
+        SET partitioned_write_flush_threshold = {buffered_rows};
+        SET allocator_bulk_deallocation_flush_threshold = '{unreturned}'""")

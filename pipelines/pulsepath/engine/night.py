@@ -1,0 +1,125 @@
+"""One run, from the published version to the next: write, audit, publish."""
+
+import logging
+import pkgutil
+import time
+from contextlib import suppress
+from dataclasses import replace
+from datetime import timedelta
+
+from pulsepath.config import Config
+from pulsepath.engine.connection import working_connection
+from pulsepath.engine.draft import Draft, Period, Request, today
+from pulsepath.engine.log import LOG_TABLES, log_run
+from pulsepath.engine.staging import Staged, digest, load_staged, run_folder, save_staged
+from pulsepath.engine.states import declare_tables
+from pulsepath.engine.step import StepResult
+from pulsepath.errors import LakeBusyError, PulsepathError
+from pulsepath.lake.cleanup import drop_old_versions
+from pulsepath.lake.manifest import Manifest, commit, latest
+from pulsepath.lake.reader import point_readers_at
+from pulsepath.lake.store import Store
+from pulsepath.steps import BY_NAME, prerequisites
+from pulsepath.tables.catalog import load_catalog
+
+_log = logging.getLogger(__name__)
+
+
+class Night:
+    def __init__(self, config: Config, store: Store, request: Request, run_key: str) -> None:
+        request.check(config)
+        base = latest(store)
+        period = Period.of(request, today(config) - timedelta(days=1), base.day)
+        self.request = request
+        self.draft = Draft(config, load_catalog(config), store, base, run_folder(base, run_key), period)
+        self.staged: dict[str, Staged] = {}
+        declare_tables(self.draft)
+
+    @property
+    def results(self) -> list[StepResult]:
+        return [staged.result for staged in self.staged.values()]
+
+    def build(self, step: str, *, reuse: bool = False) -> StepResult:
+        """Builds a step's tables. With `reuse`, a result that another process staged on the same inputs will do."""
+        draft = self.draft
+        earlier = [self.staged[name].id for name in prerequisites(step) if name in self.staged]
+        shapes = [unit.fingerprint for unit in draft.catalog.units]
+        inputs = digest(draft.config.model_dump_json(), shapes, self.request, earlier)
+        with draft.store.lock(f"step-{step}", wait=True):
+            staged = load_staged(draft, step, inputs) if reuse else None
+            if staged is None:
+                staged = self._build(step, inputs)
+                save_staged(draft, staged)
+        staged.apply_to(draft)
+        self.staged[step] = staged
+        return staged.result
+
+    def behind_config(self, step: str) -> str | None:
+        """A table, of this step or one before it, that was last built with other SQL or settings."""
+        steps, tables = (*prerequisites(step), step), self.draft.tables
+        units = (unit for unit in self.draft.catalog.units if unit.step in steps)
+        return next((unit.names[0] for unit in units if tables[unit.names[0]].fingerprint != unit.fingerprint), None)
+
+    def publish(self) -> Manifest:
+        """Publishes every table at once, unless the run changed nothing."""
+        draft = self.draft
+        with draft.store.lock("publish", wait=True):
+            manifest = self._latest()
+            if any(draft.tables.get(name) != manifest.tables.get(name) for name in self._data_tables(manifest)):
+                self._log(draft, manifest, self.results)
+                day, tables = draft.period.through, draft.tables
+                manifest = commit(draft.store, manifest, kind="run", day=day, shards=draft.shards, tables=tables)
+            # Also with nothing new, since the last run may have been killed just after its commit.
+            point_readers_at(draft.store, manifest)
+            drop_old_versions(draft.store, draft.config.retention.versions, draft.config.retention.hours)
+        return manifest
+
+    def _build(self, step: str, inputs: str) -> Staged:
+        draft, result = self.draft, StepResult(step=step)
+        tables, previous = dict(draft.tables), dict(draft.previous)
+        started = time.perf_counter()
+        try:
+            with working_connection(draft.config, draft.store):  # which the step's own then share
+                pkgutil.resolve_name(BY_NAME[step].action)(draft, BY_NAME[step], self.request, result)
+            result.seconds = time.perf_counter() - started
+        except Exception as error:
+            result.status, result.seconds = "failed", time.perf_counter() - started
+            result.error = str(error) if isinstance(error, PulsepathError | OSError) else type(error).__name__
+            for line in (*result.notes, *result.warnings):
+                _log.warning("%s: %s", step, line)
+            # The cause, such as a full disk, may well stop the log too; the first error is the one to report.
+            with suppress(Exception):
+                self._publish_failure(result)
+            raise
+        return Staged(
+            inputs=inputs,
+            result=result,
+            period=draft.period,
+            shards=draft.shards,
+            tables={name: state for name, state in draft.tables.items() if state is not tables[name]},
+            previous={name: state for name, state in draft.previous.items() if state is not previous[name]},
+        )
+
+    def _publish_failure(self, failed: StepResult) -> None:
+        """Adds the run to the log. Every other table stays as it was last published."""
+        with self.draft.store.lock("publish", wait=True):
+            manifest = self._latest()
+            draft = replace(self.draft)
+            draft.tables, draft.previous = dict(self.draft.tables), self.draft.previous
+            self._log(draft, manifest, [*self.results, failed])
+            tables = manifest.tables | {name: draft.tables[name] for name in LOG_TABLES}
+            point_readers_at(draft.store, commit(draft.store, manifest, kind="failure", tables=tables))
+
+    def _latest(self) -> Manifest:
+        manifest = latest(self.draft.store)
+        if manifest.data_version != self.draft.base.data_version:
+            raise LakeBusyError(f"another run published to {self.draft.store.location} first; run again")
+        return manifest if manifest.version else self.draft.base
+
+    def _data_tables(self, manifest: Manifest) -> set[str]:
+        return {*manifest.tables, *self.draft.tables} - set(LOG_TABLES)
+
+    def _log(self, draft: Draft, manifest: Manifest, results: list[StepResult]) -> None:
+        if manifest.version != draft.base.version:  # a failed task has added to the log meanwhile
+            draft.tables |= {name: manifest.tables[name] for name in LOG_TABLES}
+        log_run(draft, manifest.version + 1, results)

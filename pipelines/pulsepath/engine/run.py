@@ -1,0 +1,111 @@
+"""What a table's builder is handed: a workspace, the days to build, and a way to share out the work."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from datetime import date
+from typing import Self, TypeVar
+
+from pulsepath.engine.edits import Edits
+from pulsepath.engine.workers import map_jobs
+from pulsepath.engine.workspace import Workspace
+from pulsepath.lake.announcements import was_announced
+from pulsepath.lake.manifest import BEGINNING
+from pulsepath.sqltext import identifier, literal
+from pulsepath.tables.templates import render
+
+Result = TypeVar("Result")
+
+
+@dataclass(kw_only=True)
+class Run(Workspace):
+    day: date
+    """The lake is being brought up to the end of this day."""
+    days: list[date]
+    """The days to write per-day rows for: `day` alone on an ordinary night."""
+    backfill: bool = False
+    """Nothing may be issued to anyone: the days are past ones, or the day is not over."""
+    since: date = BEGINNING
+    """A history table's rows from this day on are to be written."""
+    changed: dict[str, date] = field(default_factory=dict)
+    """For each upstream table that changed after the last build, the earliest day that did."""
+    settings_changed: bool = False
+    """Whether code, SQL or a setting, here or upstream, differs from the last build's."""
+    templates: frozenset[str] = frozenset()
+
+    def render(self, template: str, **values: object) -> str:
+        """SQL from a template's text, with the values that a query.sql gets."""
+        standard = {"day": self.day, "since": self.since, "shard": self.shard or 0, "shards": self.shards}
+        return render(template, **{"config": self.config, **standard, **values})
+
+    def render_file(self, name: str, **values: object) -> str:
+        """The same from a file in sql/, named as `TABLE/FILE.sql`."""
+        if name not in self.templates:
+            raise ValueError(f"{name} is outside the fingerprint; name it in full in the builder's code")
+        return self.render(f"{{% include '{name}' %}}", **values)
+
+    def unissued_days(self, table: str) -> list[date]:
+        """Those of `days` for which a table has no row yet."""
+        day = identifier(str(self.tables[table].dated_by))
+        query = f"SELECT day FROM run_days ANTI JOIN (SELECT {day} AS day FROM {identifier(table)}) USING (day)"
+        return sorted(day for (day,) in self.db.execute(query).fetchall())
+
+    def reopen(self, *tables: str) -> bool:
+        """Takes back the run's own day of issued tables, unless people have been told of it. Says whether it did."""
+        if self.backfill or was_announced(self.writer.store, self.day):
+            return False
+        for table in tables:
+            self._drop_from(table, self.day)
+        return True
+
+    def note(self, text: str) -> None:
+        """A line for the run's summary. It must hold no user id or health value."""
+        self.edits.notes.append(text)
+
+    def warn(self, text: str) -> None:
+        """Like a note, for something that needs attention. `pulsepath status` shows it too."""
+        self.edits.warnings.append(text)
+
+    def map_shards(self, function: Callable[..., Result], *arguments: object) -> list[Result]:
+        """Calls `function(run, *arguments)` for each shard, on the configured engine, and keeps what each writes.
+
+        The function must be a module's top-level one. It sees only its shard of sharded tables, and must write
+        only its shard's users.
+        """
+        return self.map_shard_groups([[shard] for shard in range(self.shards)], function, *arguments)
+
+    def map_shard_groups(
+        self, groups: Sequence[Sequence[int]], function: Callable[..., Result], *arguments: object
+    ) -> list[Result]:
+        return self._map(function, [(group, arguments) for group in groups])
+
+    def map(self, function: Callable[..., Result], items: Iterable[object]) -> list[Result]:
+        """Calls `function(run, item)` for each item, on the configured engine, with every shard in view."""
+        return self._map(function, [(None, (item,)) for item in items])
+
+    @contextmanager
+    def opened(self) -> Iterator[Self]:
+        with super().opened():
+            self.db.execute(f"CREATE TABLE run_days AS SELECT unnest(CAST({literal(self.days)} AS DATE[])) AS day")
+            yield self
+
+    def _map(
+        self, function: Callable[..., Result], calls: list[tuple[Sequence[int] | None, tuple[object, ...]]]
+    ) -> list[Result]:
+        tables = {name: state.model_copy(update={"files": self.files(name)}) for name, state in self.tables.items()}
+        jobs = [
+            (replace(self, tables=tables, only_shards=shards, edits=Edits()), function, arguments)
+            for shards, arguments in calls
+        ]
+        outcomes = map_jobs(self.config, _do_job, jobs)
+        for _, edits in outcomes:
+            self.edits.merge(edits)
+        for table in {table for _, edits in outcomes for table in edits.since}:
+            self._show(table)
+        return [result for result, _ in outcomes]
+
+
+def _do_job(job: tuple[Run, Callable[..., Result], tuple[object, ...]]) -> tuple[Result, Edits]:
+    run, function, arguments = job
+    with run.opened():
+        return function(run, *arguments), run.edits

@@ -1,0 +1,184 @@
+"""Building one unit of tables: only if it is stale, only the days that changed, and checked before it is kept."""
+
+import pkgutil
+import re
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+
+import duckdb
+
+from pulsepath.engine.audit import CheckResult, audit
+from pulsepath.engine.draft import Draft
+from pulsepath.engine.run import Run
+from pulsepath.engine.states import emptied
+from pulsepath.errors import PulsepathError
+from pulsepath.lake.manifest import BEGINNING, WHOLE, TableState
+from pulsepath.lake.views import select_table
+from pulsepath.tables.catalog import Table, Unit
+
+_MERGE_AT_FILES = 8
+Changes = dict[str, dict[int, date]]
+
+
+@dataclass
+class Built:
+    rows: int = 0
+    check_seconds: float = 0
+    checks: list[CheckResult] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def is_stale(draft: Draft, unit: Unit) -> bool:
+    states = [draft.tables[name] for name in unit.names]
+    stamp = (unit.fingerprint, _occasion(draft, unit))
+    return any((state.fingerprint, state.built_for) != stamp for state in states) or bool(_changes(draft, unit))
+
+
+def build_unit(draft: Draft, unit: Unit, *arguments: object) -> Built:
+    """Updates the draft's tables. The caller must not publish them if a returned check stops the run."""
+    changes, table = _changes(draft, unit), unit.tables[0]
+    with _explained(unit), open_run(draft, unit) as run:
+        if table.refresh == "view":
+            view = run.tables[table.name].model_copy(update={"view": run.render(table.query)})
+            run.db.execute(f"DESCRIBE {select_table(draft.store, view)}")
+            run.tables[table.name] = view
+        elif unit.builder:
+            if _clear_what_changed(run, unit, changes):
+                pkgutil.resolve_name(unit.builder)(run, *arguments)
+        elif table.sharded and (run.shards > 1 or run.config.engine != "local"):
+            run.map_shards(_run_query, unit, changes)
+        else:
+            _run_query(run, unit, changes)
+
+        started = time.perf_counter()
+        built = Built(checks=audit(run, unit), notes=run.edits.notes, warnings=run.edits.warnings)
+        built.check_seconds = time.perf_counter() - started
+        for name in unit.names:
+            built.rows += sum(file.rows for file in run.files(name) if file.path in run.edits.unchecked)
+            state = run.tables[name].with_change(run.files(name), run.edits.since.get(name, {}))
+            files = (
+                draft.writer.compact(run.db, name, state, at_least=_MERGE_AT_FILES)
+                if name in run.edits.since
+                else state.files
+            )
+            days = sorted({*state.days, *run.days}) if draft.catalog.tables[name].refresh == "daily" else []
+            draft.tables[name] = _stamped(draft, unit, state.model_copy(update={"files": files, "days": days}))
+    return built
+
+
+def skip_unit(draft: Draft, unit: Unit) -> None:
+    """For a step without inputs: its tables are empty, but for their records."""
+    for table in unit.tables:
+        state = draft.tables[table.name]
+        draft.tables[table.name] = _stamped(draft, unit, state if table.refresh == "record" else emptied(state))
+
+
+@contextmanager
+def open_run(draft: Draft, unit: Unit) -> Iterator[Run]:
+    own = draft.tables[unit.names[0]]
+    needed = {*unit.upstream, *unit.names}
+    previous = [*unit.names, *(name for table in unit.tables for name in table.previous)]
+    run = Run(
+        config=draft.config,
+        writer=draft.writer,
+        tables={name: state for name, state in draft.tables.items() if name in needed},
+        previous={name: draft.previous[name] for name in previous if not draft.previous[name].view},
+        day=draft.period.through,
+        days=_days(draft, unit),
+        backfill=draft.period.backfill,
+        settings_changed=own.fingerprint not in ("", unit.fingerprint),
+        templates=unit.templates,
+        salt=draft.base.salt,
+        erased=draft.base.erased,
+    )
+    with run.opened():
+        yield run
+
+
+def _run_query(run: Run, unit: Unit, changes: Changes) -> None:
+    if _clear_what_changed(run, unit, changes):
+        table = unit.tables[0]
+        run.write(table.name, table.with_full_paths(run.render(table.query), run.config))
+
+
+def _clear_what_changed(run: Run, unit: Unit, changes: Changes) -> bool:
+    """Removes the rows that are about to be written again, and says whether there is anything to write."""
+    for name, by_shard in changes.items():
+        if days := [day for shard, day in by_shard.items() if run.shard is None or shard in (WHOLE, run.shard)]:
+            run.changed = {**run.changed, name: min(days)}
+    history = [table for table in unit.tables if table.refresh == "history"]
+    run.since = min((_first_day_to_redo(run, table) for table in history), default=BEGINNING)
+    if history:
+        run.edits.redone_from = run.since
+    for table in unit.tables:
+        if table.refresh == "snapshot":
+            run.delete_from(table.name, BEGINNING)
+        elif table.refresh == "history":
+            run.delete_from(table.name, run.since)
+        elif table.refresh == "daily":
+            run.delete(table.name, f"{table.day_column} IN (SELECT day FROM run_days)")
+    wanted = {"history": run.since <= run.day, "daily": bool(run.days)}
+    return any(wanted.get(table.refresh, True) for table in unit.tables)
+
+
+def _first_day_to_redo(run: Run, table: Table) -> date:
+    through = run.tables[table.name].through
+    if through is None:
+        return BEGINNING
+    first_new_day = through + timedelta(days=1)
+    since = min([first_new_day, *run.changed.values()])
+    if table.since_query:
+        query = run.render(table.since_query, since=since, first_new_day=first_new_day, changed=run.changed)
+        [(since,)] = run.db.execute(query).fetchall()
+    return max(BEGINNING, min(since or first_new_day, first_new_day))
+
+
+def _changes(draft: Draft, unit: Unit) -> Changes:
+    seen = draft.tables[unit.names[0]].seen
+    changes = {name: draft.tables[name].changed_after(seen.get(name, "")) for name in unit.upstream}
+    return {name: by_shard for name, by_shard in changes.items() if by_shard}
+
+
+def _days(draft: Draft, unit: Unit) -> list[date]:
+    daily = next((draft.tables[table.name] for table in unit.tables if table.refresh == "daily"), None)
+    if daily is None:
+        return draft.period.days
+    if daily.through is None:  # emptied by a changed setting, so every day that it held is due again
+        return sorted({*daily.days, *draft.period.days})
+    return draft.period.days if draft.period.recompute else sorted(set(draft.period.days) - set(daily.days))
+
+
+def _occasion(draft: Draft, unit: Unit) -> str:
+    period = draft.period
+    if unit.reads_sources:
+        return ""
+    if any(table.refresh in ("daily", "record") for table in unit.tables):
+        return f"{period.through} {period.first}..{period.last}{' backfill' * period.backfill}"
+    return str(period.through)
+
+
+def _stamped(draft: Draft, unit: Unit, state: TableState) -> TableState:
+    return state.model_copy(
+        update={
+            "fingerprint": unit.fingerprint,
+            "built_for": _occasion(draft, unit),
+            "through": None if unit.reads_sources else draft.period.through,
+            "seen": {name: draft.tables[name].last_change for name in unit.upstream},
+        }
+    )
+
+
+@contextmanager
+def _explained(unit: Unit) -> Iterator[None]:
+    try:
+        yield
+    except duckdb.Error as error:
+        reason = str(error).splitlines()[0]
+        if isinstance(error, duckdb.DataError | duckdb.InvalidInputException):
+            reason = re.sub(r"(['\"]).*\1", "(a value)", reason)  # it may be someone's id or reading
+        failure = OSError if isinstance(error, duckdb.IOException) else PulsepathError
+        raise failure(f"could not build {', '.join(unit.names)}: {reason}") from error

@@ -1,0 +1,1 @@
+"""What leaves the lake once a version is published."""

@@ -1,0 +1,1 @@
+"""Who was really there: what people did themselves, and which days were observed."""

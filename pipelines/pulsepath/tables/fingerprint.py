@@ -1,0 +1,51 @@
+"""A fingerprint changes with anything that shapes a table's rows, other than the rows upstream."""
+
+import glob
+import hashlib
+from collections.abc import Iterable, Sequence
+from operator import attrgetter
+from pathlib import Path
+
+from pydantic_core import to_json
+
+from pulsepath.config import Config
+from pulsepath.tables.logic import Logic, settings_named_in
+from pulsepath.tables.table import Table
+from pulsepath.tables.templates import template_path
+
+
+def fingerprint(tables: Sequence[Table], logic: Logic | None, upstream: Sequence[str], config: Config) -> str:
+    shape: list[object] = [[_shape(table, config) for table in tables], upstream]
+    if logic:
+        templates = sorted(logic.templates)
+        keys = sorted({key for name in templates for key in settings_named_in(name)})
+        shape += [_digests([*logic.code, *filter(None, map(template_path, templates))])]
+        shape += [[_setting(config, key) for key in keys]]
+    return hashlib.sha256(to_json(shape)).hexdigest()[:16]
+
+
+def _shape(table: Table, config: Config) -> list[object]:
+    types = [(name, column.type) for name, column in table.columns.items()]
+    files = [_digests(_matching(config.root, pattern)) for pattern in sorted(table.files)]
+    settings = [attrgetter(key)(config) for key in table.settings]
+    return [table.name, table.revision, table.refresh, table.sharded, types, table.statements, files, settings]
+
+
+def _setting(config: Config, key: str) -> object:
+    section, _, name = key.partition(".")
+    whole = getattr(config, section)
+    value = getattr(whole, name, whole)
+    return whole if callable(value) else value
+
+
+def _matching(root: Path, pattern: str) -> list[Path]:
+    found = glob.glob(str(Path(pattern).expanduser()), root_dir=root, recursive=True)  # noqa: PTH207
+    return sorted(root / name for name in found if (root / name).is_file())
+
+
+def _digests(files: Iterable[Path]) -> list[tuple[str, str]]:
+    digests = []
+    for file in files:
+        with file.open("rb") as content:
+            digests.append((file.name, hashlib.file_digest(content, "sha256").hexdigest()))
+    return digests

@@ -93,6 +93,20 @@ def erase(arguments: Namespace) -> None:
     print(erase(load_config(arguments.config), arguments.user_ids))
 
 
+def forget(arguments: Namespace) -> None:
+    from pulsepath.operations.forget import forget
+
+    print(forget(load_config(arguments.config), arguments.files))
+
+
+def verify(arguments: Namespace) -> int:
+    from pulsepath.operations.verify import verify
+
+    result = verify(load_config(arguments.config), repair=arguments.repair)
+    print(result.text)
+    return 0 if result.is_whole else 1
+
+
 def upkeep(arguments: Namespace) -> None:
     from pulsepath.operations.upkeep import upkeep
 

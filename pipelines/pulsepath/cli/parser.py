@@ -73,6 +73,12 @@ def build_parser() -> argparse.ArgumentParser:
     erase = command("erase", "Remove people from the lake, for good, and keep them out.")
     erase.add_argument("user_ids", nargs="+", metavar="USER_ID")
 
+    forget = command("forget", "Take out the rows that these source files brought, whether or not they still exist.")
+    forget.add_argument("files", nargs="+", metavar="FILE")
+
+    verify = command("verify", "Check every published file against its checksum. Exits 1 if any is damaged.")
+    verify.add_argument("--repair", action="store_true", help="mend what can be mended, and say what cannot")
+
     command("upkeep", "Merge small files and delete old versions.")
     return parser
 

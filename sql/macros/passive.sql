@@ -75,7 +75,7 @@ coalesce(
         {% if config.passive.uninstalls %}
         WHEN {{ _is_one_of(event, config.passive.uninstall_pattern) }} THEN true
         {% endif %}
-        ELSE {{ _is_one_of(event, UNINSTALL) }}
+        WHEN {{ _is_one_of(event, UNINSTALL) }} THEN true
     END,
     false
 )

@@ -40,6 +40,23 @@ def _pattern(names: list[str]) -> str:
     return "|".join(re.sub(r"[^\w*]|_", "", name.lower()).replace("*", ".*") for name in names)
 
 
+class AutomatedSettings(Section):
+    """Accounts that do more in a day than a person could. They are left out of shared figures."""
+
+    max_actions: int = Field(default=5000, ge=1)
+    """An account with more actions than this on one day is automated."""
+    burst_actions: int = Field(default=1000, ge=1)
+    """So is one with this many on a day, if they come faster than `min_seconds_apart` on average."""
+    min_seconds_apart: float = Field(default=2, ge=0)
+    """The fastest pace that a person keeps up for `burst_actions` actions."""
+    max_hours: float = Field(default=20, gt=0)
+    """So is one that is connected for more hours than this on a day, with an action every quarter of an hour."""
+    times_usual: float = Field(default=10, ge=0)
+    """In each case the day must have this many times the actions of the median user's busiest day."""
+    people: list[str] = []
+    """Ids of users who are people, whatever they do."""
+
+
 class FeedSettings(Section):
     """Each day's number of active users, against the same weekday in recent weeks."""
 
@@ -53,3 +70,8 @@ class FeedSettings(Section):
     """A run fails once the events have been missing for more days than this."""
     max_lag_days: int = Field(default=2, ge=1)
     """`pulsepath status` exits 1 once the published day is more than this many days before today."""
+    opening_days: int = Field(default=7, ge=0)
+    """Users with no `signed_up` who are first seen in the log's first days are taken to be older than the log.
+    Set it to 0 if the log starts with the app."""
+    automated: AutomatedSettings = AutomatedSettings()
+    """What marks an account as automated."""

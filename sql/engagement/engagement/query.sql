@@ -1,4 +1,5 @@
 {% from "macros/gaps.sql" import with_gap_indicators with context %}
+{% from "macros/observed.sql" import spells_by_user, unobserved_days %}
 {% from "macros/score.sql" import running_ranges %}
 {% from "macros/standings.sql" import on_the_day, standings_on_run_days with context %}
 {% set settings = config.engagement %}
@@ -51,7 +52,9 @@ components AS (
 SELECT
     *,
     endo_days AS personal_churn_days,
+    days_since_login - {{ unobserved_days("day - CAST(days_since_login AS INTEGER)", "day") }} AS observed_silent_days,
     0 {% for _ in settings.score %} + 1 / nullif(scaled_{{ loop.index }}, 0) {% endfor %} AS reciprocals,
     coalesce({{ settings.score | length }} / reciprocals, 0) AS engagement_score,
     engagement_score < {{ settings.low_score }} AS low_score
 FROM components
+LEFT JOIN ({{ spells_by_user("unobserved_spells") }}) USING (user_id)

@@ -1,0 +1,7 @@
+WITH weeks AS (
+    SELECT day, sum(count(*)) OVER (ORDER BY day RANGE BETWEEN CURRENT ROW AND INTERVAL 6 DAYS FOLLOWING) AS newcomers
+    FROM first_logins
+    GROUP BY day
+)
+
+SELECT day FROM weeks QUALIFY newcomers >= least(3, max(newcomers) OVER ()) ORDER BY day LIMIT 1

@@ -38,3 +38,29 @@ def test_paths_are_relative_to_the_file_even_with_a_byte_order_mark(tmp_path, mo
     (tmp_path / "app" / "pulsepath.toml").write_text('lake = "here"', encoding="utf-8-sig")
     monkeypatch.chdir(tmp_path)
     assert load_config("app/pulsepath.toml").lake_location == str(tmp_path / "app" / "here")
+
+
+def test_any_setting_can_come_from_the_environment(tmp_path, monkeypatch):
+    for name, value in {"LAKE": "elsewhere", "SHARDS": "4", "RAW": "landing"}.items():
+        monkeypatch.setenv(name, value)
+    (tmp_path / "pulsepath.toml").write_text(
+        'lake = "${LAKE}"\nshards = "${SHARDS}"\n[[sources]]\nkind = "events"\npath = "${RAW}/$${kept}/*.csv"\n'
+        '[[destinations]]\nurl = "${NOT_NEEDED_YET}"'
+    )
+    config = load_config(tmp_path / "pulsepath.toml")
+    assert (config.lake_location, config.shards) == (str(tmp_path / "elsewhere"), 4)
+    assert config.sources[0].path == "landing/${kept}/*.csv"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [('lake = "${UNSET}"', "lake: the environment variable UNSET is not set"), ('timezone = "${KEY}"', "'${KEY}'")],
+)
+def test_a_variable_at_fault_is_named_and_never_quoted(tmp_path, capsys, monkeypatch, text, message):
+    monkeypatch.setenv("KEY", "s3cret")
+    Project(tmp_path).config_path.write_text(text)
+    assert Project(tmp_path).cli("run") == 2
+    error = capsys.readouterr().err
+    assert message in error
+    assert "s3cret" not in error
+    assert [path.name for path in tmp_path.iterdir()] == ["pulsepath.toml"]

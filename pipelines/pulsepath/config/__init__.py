@@ -10,7 +10,9 @@ from pydantic import ByteSize, Field, PrivateAttr, field_validator, model_valida
 from pulsepath.config.alerts import AlertSettings
 from pulsepath.config.churn import ChurnSettings
 from pulsepath.config.comparisons import Breakdowns, ComparisonSettings, Experiment, Releases
+from pulsepath.config.destinations import Destination
 from pulsepath.config.engagement import EngagementSettings, MetricSettings, SessionSettings
+from pulsepath.config.environment import conceal, expand_settings
 from pulsepath.config.goals import ExerciseSettings, GoalSettings
 from pulsepath.config.navigation import NavigationSettings
 from pulsepath.config.operations import RetentionSettings, SparkSettings
@@ -22,7 +24,7 @@ from pulsepath.errors import ConfigError
 
 
 class Config(Section):
-    """Paths are relative to the config file."""
+    """Paths are relative to the config file. `${NAME}` in any text is read from the environment."""
 
     lake: str = Field(default="lake", min_length=1)
     """The folder that holds the tables. It is pulsepath's alone."""
@@ -46,6 +48,7 @@ class Config(Section):
     """Each release's first day, as `"4.2" = 2026-09-14` under `[releases]`."""
 
     sources: list[Source] = []
+    destinations: list[Destination] = []
     ingest: IngestSettings = IngestSettings()
     passive: PassiveSettings = PassiveSettings()
     feed: FeedSettings = FeedSettings()
@@ -79,6 +82,13 @@ class Config(Section):
             raise ValueError(f"unknown time zone '{zone}'{suggestion(zone, available_timezones())}")
         return zone
 
+    @field_validator("destinations")
+    @classmethod
+    def _each_place_once(cls, destinations: list[Destination]) -> list[Destination]:
+        if len({(place.url, place.schema_name) for place in destinations}) < len(destinations):
+            raise ValueError("two have the same url and schema; list all the tables in one")
+        return destinations
+
     @model_validator(mode="after")
     def _metrics_exist(self) -> Self:
         self.engagement.check_metric_names(self.metrics)
@@ -89,6 +99,14 @@ def load_config(path: str | os.PathLike[str]) -> Config:
     path = Path(path)
     if not path.exists():
         raise ConfigError(f"no config at {path}; write one with `pulsepath init`, or name it with --config")
-    config = validate(Config, read_toml(path), path)
+    written = read_toml(path)
+    try:
+        settings = expand_settings(written)
+    except ConfigError as error:
+        raise ConfigError(f"{path}: {error}") from None
+    try:
+        config = validate(Config, settings, path)
+    except ConfigError as error:
+        raise ConfigError(conceal(str(error), written)) from None
     config._root = path.resolve().parent
     return config

@@ -51,7 +51,8 @@ def _describe(model: type[BaseModel], kind: str, location: tuple[int | str, ...]
         for part in location[:-1]:
             if part in model.model_fields:
                 model = next(models_in(model.model_fields[str(part)].annotation), model)
-        return f"unknown key '{key}'{suggestion(str(location[-1]), model.model_fields)}"
+        known = [field.alias or name for name, field in model.model_fields.items()]
+        return f"unknown key '{key}'{suggestion(str(location[-1]), known)}"
     if kind == "missing":
         return f"'{key}' is required"
     message = message.removeprefix("Value error, ")

@@ -50,6 +50,7 @@ SELECT
     {% for column in ['segment', 'timezone', 'age', 'birth_date', 'programme_start', 'training_days'] %}
     arg_max({{ column | name }}, recency) AS {{ column | name }},
     {% endfor %}
+    NULL AS signed_up, NULL AS completed, NULL AS max_heart_rate,
     bool_or(opted_out) AS opted_out,
     bool_or(is_excluded) OR {{ is_listed_for_exclusion('user_id') }} AS is_excluded
 FROM latest
@@ -151,7 +152,7 @@ WHERE (SELECT count(*) FROM {{ table | name }} WHERE {{ day_column | name }} >= 
 {% set timed = TABLES[table].timed %}
 SELECT least(
     {% if table == 'goals_given' %}{{ day }},{% endif %}
-    {% for name, first in changed.items() if name != 'known_users' %}{{ first }} - {{ timed | int }},{% endfor %}
+    {% for name, first in changed.items() if name not in ('known_users', 'source_files') %}{{ first }} - {{ timed | int }},{% endfor %}
     (
         SELECT min(day) - {{ timed | int }} FROM {{ landed(table) }}
         WHERE user_id IN (

@@ -7,8 +7,8 @@ import pytest
 
 from pulsepath.config.sources import IngestSettings, Source
 from pulsepath.ingest.files import list_files
-from pulsepath.ingest.mapping import Reading
-from pulsepath.ingest.staging import Intake, Stage
+from pulsepath.ingest.mapping import ResolvedSource
+from pulsepath.ingest.staging import Stage, StagedFile
 from pulsepath.lake.views import open_duckdb
 from tests.sandbox import Sandbox
 
@@ -46,8 +46,8 @@ def read(tmp_path, _converter):
         source = Source(**({} if "preset" in source else {"kind": "events"}) | {"path": str(path)} | source)
         [file] = list_files(source, tmp_path)
         with tempfile.TemporaryDirectory(dir=tmp_path) as folder:
-            stage = Stage(_converter, Path(folder), Reading(source, IngestSettings(**limits or {}), zone))
-            stage.take([intake := Intake(file)])
+            stage = Stage(_converter, Path(folder), ResolvedSource(source, IngestSettings(**limits or {}), zone))
+            stage.take([intake := StagedFile(file)])
             if not (stage.rows and intake.parts):
                 return Converted([], intake.waits_because)
             rows = _converter.sql(f"FROM {stage.rows} WHERE part_id IN {list(intake.parts)} ORDER BY part_id, line")

@@ -1,53 +1,71 @@
 """Where the raw files are and how to read them."""
 
 import codecs
+import hashlib
 import re
 from datetime import date
+from types import SimpleNamespace
 from typing import Any, Literal, Self, get_args
 from zoneinfo import available_timezones
 
 from pydantic import Field, field_validator, model_validator
 
+from pulsepath.config.kinds import KINDS, SourceKind
 from pulsepath.config.section import Section
 from pulsepath.config.strict import suggestion
 
-Kind = Literal["events", "heart_rate", "activity", "users", "self_efficacy", "external_factors", "goals_given"]
+Kind = str
 AnalyticsPreset = Literal["ga4", "firebase", "amplitude", "mixpanel", "segment", "snowplow", "posthog"]
-WearablePreset = Literal["apple_health", "fitbit", "health_connect", "google_fit", "tcx", "fit"]
+WearablePreset = Literal[
+    "apple_health",
+    "fitbit",
+    "health_connect",
+    "google_fit",
+    "google_health",
+    "garmin",
+    "samsung_health",
+    "oura",
+    "open_mhealth",
+    "tcx",
+    "fit",
+]
+Unit = Literal["milliseconds", "seconds", "minutes", "hours", "per_second", "per_minute"]
 
 OWN_WALL_CLOCK = "user"
-
-REQUIRED_COLUMNS: dict[Kind, tuple[str, ...]] = {
-    "events": ("user_id", "timestamp"),
-    "heart_rate": ("user_id", "timestamp", "bpm"),
-    "activity": ("user_id", "day", "moderate_minutes", "vigorous_minutes"),
-    "users": ("user_id",),
-    "self_efficacy": ("user_id", "timestamp", "answer"),
-    "external_factors": ("user_id", "day", "factor"),
-    "goals_given": ("user_id", "week_start", "goal_met_minutes"),
-}
-OPTIONAL_COLUMNS: dict[Kind, tuple[str, ...]] = {
-    "events": ("screen", "event", "event_id", "session_id", "device_id", "received_at", "segment"),
-    "heart_rate": ("device_id",),
-    "activity": (),
-    "users": ("segment", "timezone", "age", "birth_date", "exclude", "opted_out", "programme_start", "training_days"),
-    "self_efficacy": ("question",),
-    "external_factors": (),
-    "goals_given": (),
-}
+REQUIRED_COLUMNS = {name: kind.required for name, kind in KINDS.items()}
+OPTIONAL_COLUMNS = {name: kind.optional for name, kind in KINDS.items()}
+_WEARABLES_THAT_NAME_USERS = ("garmin", "open_mhealth")
+_URL_SECRETS = re.compile(r"(?<=://)[^/]*@|\?[^/]*=.*")
 
 
 class Source(Section):
-    """A set of files of one kind that are read in one way."""
+    """A set of files, or a database's table, of one kind that is read in one way."""
 
     kind: Kind
-    """What the rows are. A preset implies it."""
+    """What the rows are: one of the kinds in [sources](sources.md). A preset implies it."""
 
-    path: str = Field(min_length=1)
+    path: str = ""
     """A file, a folder, a pattern such as `raw/**/*.csv.gz`, or a URL such as `s3://bucket/events/*`."""
 
+    url: str = Field(default="", repr=False)
+    """In place of `path`: a database, as a SQLAlchemy URL. It needs `table` or `query`."""
+
+    table: str = ""
+    """A database's table, as `name` or `schema.name`. With `path`, the sheet, SQLite table or titled section to read,
+    in which `*` stands for any text."""
+
+    query: str = ""
+    """In place of `table`: SQL for the database's rows."""
+
+    cursor: str = ""
+    """A database's time or number column that grows as rows are added or changed. Only newer rows are then read."""
+
+    storage_options: dict[str, Any] = Field(default={}, repr=False)
+    """Passed to fsspec for a `path` that is a URL: an endpoint, say, or keys."""
+
     name: str = ""
-    """What the source is called in messages, `source_files` and `rejected_rows`. By default `kind:path`."""
+    """What the source is called in messages, `source_files` and `rejected_rows`. By default `kind:path`,
+    or `kind:table`."""
 
     preset: AnalyticsPreset | WearablePreset | Literal["fitabase"] | None = None
     """A vendor's export layout. Anything in `columns` overrides it."""
@@ -58,6 +76,15 @@ class Source(Section):
 
     properties: dict[str, str] = {}
     """Event properties to keep, as `name = "column"`, for app-specific metrics."""
+
+    attributes: dict[str, str] = {}
+    """What to break figures down by, as `name = "column"`, from users or from events."""
+
+    contact_fields: dict[str, str] = {}
+    """A users source's ways to reach a person, as `name = "column"`. They go to the contact list, and nowhere else."""
+
+    units: dict[str, Unit] = {}
+    """The unit in which the file gives a column of minutes or a heart rate, where its name does not say."""
 
     user_id_pattern: str | None = None
     """For files that name no user: the part of the path that holds the id, such as `exports/{user_id}/`."""
@@ -79,13 +106,19 @@ class Source(Section):
     """The column names, for delimited files that have no header row."""
 
     on_rewrite: Literal["keep", "replace"] = "keep"
-    """When a file's content changes: `keep` every row ever seen, once, or `replace` the file's earlier rows."""
+    """When a file's content changes: `keep` its earlier rows, but for those that it corrects, or `replace` them all."""
+
+    same_day: Literal["add", "latest"] | None = None
+    """Where one activity file has several rows for a user and day: `add` them up, or take the `latest`."""
 
     answer_scale: tuple[float, float] = (1, 4)
     """The answers that mean least and most self-efficacy. They are mapped linearly to 1 and 4."""
 
     answer_labels: dict[str, float] = {}
     """The value on `answer_scale` of each answer that is given in words."""
+
+    to_do: str = ""
+    """What `pulsepath init` could not settle. No run starts until it is settled, and this line deleted."""
 
     @model_validator(mode="before")
     @classmethod
@@ -95,8 +128,16 @@ class Source(Section):
         filled = dict(given)
         if preset := given.get("preset"):
             filled.setdefault("kind", _kinds_of(preset)[0])
-        filled["name"] = given.get("name") or f"{filled.get('kind')}:{given.get('path')}"
+        filled["name"] = given.get("name") or f"{filled.get('kind')}:{_place(given)}"
         return filled
+
+    @field_validator("kind")
+    @classmethod
+    def _known_kind(cls, kind: str) -> str:
+        if kind not in KINDS:
+            hint = suggestion(kind, KINDS) or f"; use one of {', '.join(KINDS)}"
+            raise ValueError(f"unknown kind {kind!r}{hint}")
+        return kind
 
     @field_validator("timezone")
     @classmethod
@@ -122,18 +163,32 @@ class Source(Section):
         return pattern
 
     @model_validator(mode="after")
+    def _has_one_place(self) -> Self:
+        if bool(self.path) == bool(self.url):
+            raise ValueError("a source needs either a path or a database's url")
+        if self.url and bool(self.table) == bool(self.query):
+            raise ValueError("a source with a url needs either a table or a query")
+        if self.path and (self.query or self.cursor):
+            raise ValueError("query and cursor are for a database; give its url in place of path")
+        return self
+
+    @model_validator(mode="after")
     def _fits_kind(self) -> Self:
-        known = REQUIRED_COLUMNS[self.kind] + OPTIONAL_COLUMNS[self.kind]
-        for column in self.columns:
+        known = [column.name for column in KINDS[self.kind].columns]
+        for column in [*self.columns, *self.units]:
             if column not in known:
                 hint = suggestion(column, known) or f"; it has {', '.join(known)}"
                 raise ValueError(f"a source of kind {self.kind!r} has no column {column!r}{hint}")
         if self.preset and self.kind not in _kinds_of(self.preset):
             raise ValueError(f"preset {self.preset!r} reads {' or '.join(_kinds_of(self.preset))}, not {self.kind}")
-        if self.preset in get_args(WearablePreset) and not self.user_id_pattern:
+        if self.preset in set(get_args(WearablePreset)) - set(_WEARABLES_THAT_NAME_USERS) and not self.user_id_pattern:
             raise ValueError(f"{self.preset} files name no user; set user_id_pattern, as in 'exports/{{user_id}}/'")
-        if self.properties and self.kind != "events":
-            raise ValueError("only a source of kind 'events' has properties")
+        for setting in ("properties", "attributes", "contact_fields"):
+            if getattr(self, setting) and setting not in KINDS[self.kind].maps:
+                kinds = " or ".join(repr(name) for name, kind in KINDS.items() if setting in kind.maps)
+                raise ValueError(f"only a source of kind {kinds} has {setting}")
+        if taken := {"all", "segment", "timezone"} & set(self.attributes):
+            raise ValueError(f"an attribute cannot be called {min(taken)!r}; map segment and timezone in columns")
         if self.answer_scale[0] == self.answer_scale[1]:
             raise ValueError("the two ends of answer_scale must differ")
         return self
@@ -159,10 +214,23 @@ class Source(Section):
         return re.search(f"(?:^|/){before}([^/]+?){after or '(?:/|$)'}", path)
 
 
+def without_secrets(path: str) -> str:
+    """A path, less the password and the query that a URL may carry."""
+    return _URL_SECRETS.sub("", path) if "://" in path else path
+
+
+def _place(given: dict[str, Any]) -> str:
+    if path := given.get("path"):
+        return without_secrets(str(path))
+    return given.get("table") or f"query-{hashlib.sha256(str(given.get('query')).encode()).hexdigest()[:8]}"
+
+
 def _kinds_of(preset: object) -> tuple[Kind, ...]:
     if preset == "fitabase":
-        return ("heart_rate", "activity")
-    return ("heart_rate",) if preset in get_args(WearablePreset) else ("events",)
+        return ("heart_rate", "activity", "steps")
+    if preset in get_args(WearablePreset):
+        return ("heart_rate", "workouts", "steps", "activity", "users")
+    return ("events",)
 
 
 class IngestSettings(Section):
@@ -175,8 +243,8 @@ class IngestSettings(Section):
     """Texts that mean "no value" in an id, a screen or another label, in any letter case."""
 
     keep_file_order: bool = False
-    """Whether a user's events at the same instant are in the order of their lines. That suits logs timed to the second,
-    but not exports, whose order varies. Events with the source's own `session_id` always are."""
+    """Whether a user's events at the same instant are in the order of their lines even in a file that is not in time
+    order. Events with the source's own `session_id` always are."""
 
     earliest_day: date = date(1990, 1, 1)
     """Rows dated before this come from an unset clock, and are rejected."""
@@ -201,3 +269,13 @@ class IngestSettings(Section):
 
     max_expansion: int = Field(default=200, ge=1)
     """A compressed file is refused once it has grown past 16 MiB and to this many times its size."""
+
+    @property
+    def landed(self) -> SimpleNamespace:
+        """Each kind's stored columns, for its landed table's declaration."""
+        return SimpleNamespace(**{name: kind.stored for name, kind in KINDS.items()})
+
+    @property
+    def kinds(self) -> dict[str, SourceKind]:
+        """For SQL templates."""
+        return KINDS

@@ -9,31 +9,31 @@ import pyarrow as pa
 from pulsepath.engine.connection import size_buffers
 from pulsepath.engine.run import Run
 from pulsepath.ingest.identity import ANONYMOUS_PREFIX
-from pulsepath.ingest.mapping import Reading
-from pulsepath.ingest.staging import Intake, Stage
+from pulsepath.ingest.mapping import ResolvedSource
+from pulsepath.ingest.staging import Stage, StagedFile
 from pulsepath.sqltext import literal
 
 _BATCH_BYTES = 1 << 30
 
 
 @dataclass
-class Arrival:
+class NumberedFile:
     """A file under the number that it will have in the ledger."""
 
     file_id: int
     as_of: datetime
-    intake: Intake
+    intake: StagedFile
     rows_erased: int = 0
     rejections_erased: int = 0
 
 
 @dataclass
 class Batch:
-    reading: Reading
-    arrivals: list[Arrival] = field(default_factory=list)
+    reading: ResolvedSource
+    arrivals: list[NumberedFile] = field(default_factory=list)
 
 
-def batches(reading: Reading, arrivals: Sequence[Arrival]) -> Iterator[Batch]:
+def batches(reading: ResolvedSource, arrivals: Sequence[NumberedFile]) -> Iterator[Batch]:
     batch, size = Batch(reading), 0
     for arrival in arrivals:
         if size >= _BATCH_BYTES:
@@ -44,13 +44,13 @@ def batches(reading: Reading, arrivals: Sequence[Arrival]) -> Iterator[Batch]:
     yield batch
 
 
-def landed_tables(reading: Reading) -> dict[str, str]:
+def landed_tables(reading: ResolvedSource) -> dict[str, str]:
     """The kind's landed tables, each with the condition for its rows."""
     anonymous = {"landed_anonymous_events": "arrivals.user_id IS NULL"} if reading.source.kind == "events" else {}
     return {f"landed_{reading.source.kind}": "arrivals.user_id IS NOT NULL"} | anonymous
 
 
-def land_batch(run: Run, batch: Batch) -> list[Arrival]:
+def land_batch(run: Run, batch: Batch) -> list[NumberedFile]:
     """Writes the rows of the files that are whole, and returns what came of each."""
     with run.scratch() as folder:
         stage = Stage(run.db, folder, batch.reading)

@@ -5,7 +5,7 @@ from datetime import date
 
 from pulsepath.config.sources import OWN_WALL_CLOCK, REQUIRED_COLUMNS
 from pulsepath.ingest.extraction import Layout, extraction, text_of
-from pulsepath.ingest.mapping import PROPERTY, Reading
+from pulsepath.ingest.mapping import PROPERTY, ResolvedSource
 from pulsepath.sqltext import literal
 
 NO_USER = "no user id"
@@ -31,7 +31,7 @@ def is_unreadable(reason: str) -> bool:
 
 @dataclass
 class _Conversion:
-    reading: Reading
+    reading: ResolvedSource
     times: dict[str, str] = field(default_factory=dict)
     """Times as written. They have a query level of their own, since reading one is too dear to repeat."""
     values: dict[str, str] = field(default_factory=dict)
@@ -115,7 +115,7 @@ class _Conversion:
             THEN timezone({literal(zone)}, {clock}::TIMESTAMPTZ)::DATE ELSE {clock}::DATE END"""
 
 
-def conversion(reading: Reading, layout: Layout, relation: str, day_first: bool) -> str:
+def conversion(reading: ResolvedSource, layout: Layout, relation: str, day_first: bool) -> str:
     """A query over a reader's rows for the kind's landed columns, `reason`, `clue` and `present`.
 
     `present` has a bit for each of the reading's fields that has a value. A user's row is kept despite an
@@ -162,7 +162,7 @@ def conversion(reading: Reading, layout: Layout, relation: str, day_first: bool)
             SELECT *{_select(c.times)} FROM ({extraction(reading, layout, relation)}))))"""
 
 
-def watched_columns(reading: Reading) -> list[str]:
+def watched_columns(reading: ResolvedSource) -> list[str]:
     return [column for column in reading.fields if not column.startswith(PROPERTY)]
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from pulsepath.ingest.mapping import PROPERTY, Field, Location, Reading, locate
+from pulsepath.ingest.mapping import PROPERTY, Field, Location, ResolvedSource, locate
 from pulsepath.sqltext import identifier, literal
 
 _NAME_NOISE = " _-"
@@ -20,7 +20,7 @@ class Layout:
     has_decimal_commas: bool
 
 
-def extraction(reading: Reading, layout: Layout, relation: str) -> str:
+def extraction(reading: ResolvedSource, layout: Layout, relation: str) -> str:
     """A query for `part_id`, `line`, `problem`, `path_user`, the text of each column, and `rest`: all other values."""
     fields = {column: _field(field, layout) for column, field in reading.fields.items()}
     if layout.has_decimal_commas:
@@ -48,7 +48,7 @@ def extraction(reading: Reading, layout: Layout, relation: str) -> str:
         FROM {relation} WHERE NOT ({is_blank})"""
 
 
-def text_of(column: str, reading: Reading) -> str:
+def text_of(column: str, reading: ResolvedSource) -> str:
     """The name that `extraction` gives a column's text. Properties go by position, since SQL names ignore case."""
     return f"text_{list(reading.fields).index(column)}" if column.startswith(PROPERTY) else identifier(f"text_{column}")
 

@@ -9,7 +9,7 @@ from pulsepath.errors import ConfigError, InputError
 from pulsepath.ingest.files import RawFile, list_files
 from pulsepath.ingest.identity import Erased
 from pulsepath.ingest.ledger import Entry, Ledger
-from pulsepath.ingest.mapping import Reading
+from pulsepath.ingest.mapping import ResolvedSource
 from pulsepath.ingest.wording import count, some
 from pulsepath.sqltext import literal
 
@@ -23,7 +23,7 @@ def land(run: Run) -> None:
         raise ConfigError(f"two sources are called {repeated[0]!r}; give each a name of its own")
 
     erased = Erased(run.salt, frozenset(run.erased))
-    readings = [Reading(source, config.ingest, config.timezone, erased) for source in config.sources]
+    readings = [ResolvedSource(source, config.ingest, config.timezone, erased) for source in config.sources]
     columns = ", ".join(field.name for field in fields(Entry))
     entries = run.db.execute(f"SELECT {columns} FROM source_files ORDER BY file_id").fetchall()
     ledger = Ledger((Entry(*row) for row in entries), {reading.name for reading in readings})
@@ -40,7 +40,7 @@ def land(run: Run) -> None:
     _save(run, ledger)
 
 
-def _land_source(run: Run, ledger: Ledger, reading: Reading, files: list[RawFile]) -> None:
+def _land_source(run: Run, ledger: Ledger, reading: ResolvedSource, files: list[RawFile]) -> None:
     if not files and not ledger.of(reading):
         run.warn(f"no file matches {reading.masked(reading.source.path)}")
     loads, unsettled = ledger.plan(reading, files)

@@ -10,7 +10,7 @@ from typing import Literal
 
 from pulsepath.errors import InputError
 from pulsepath.ingest.files import Content, RawFile
-from pulsepath.ingest.mapping import Reading
+from pulsepath.ingest.mapping import ResolvedSource
 
 _DATE_IN_NAME = re.compile(r"(?<!\d)(20\d\d)[-_/]?([01]\d)[-_/]?([0-3]\d)")
 
@@ -42,7 +42,7 @@ class Entry:
 
 
 @dataclass
-class Load:
+class DueFile:
     """A file to read. Nothing here touches the ledger unless the file turns out whole."""
 
     file: RawFile
@@ -70,7 +70,7 @@ class Ledger:
         self._source_names = source_names
         self._last_id = max(self.entries, default=0)
 
-    def plan(self, reading: Reading, files: Sequence[RawFile]) -> tuple[list[Load], list[RawFile]]:
+    def plan(self, reading: ResolvedSource, files: Sequence[RawFile]) -> tuple[list[DueFile], list[RawFile]]:
         """The files to read, and those too fresh to. A file that was only touched or moved is just noted."""
         versions: dict[str, list[Entry]] = {}
         for entry in self._inherited_by(reading):
@@ -83,7 +83,7 @@ class Ledger:
             if entry.settings == _settings(reading, file):
                 self._describe(entry, reading, file, content)
             else:
-                loads.append(Load(file, content, replaces=[entry]))
+                loads.append(DueFile(file, content, replaces=[entry]))
 
         for file in files:
             known = unmatched.get(path := _digest(file.path))
@@ -108,7 +108,7 @@ class Ledger:
             if file.path in moves and not earlier:
                 recognise(moves[file.path], file, content)
             else:
-                load = _rewrite(reading, Load(file, content), earlier)
+                load = _rewrite(reading, DueFile(file, content), earlier)
                 load.replaces += [moves[file.path]] if file.path in moves else []
                 loads.append(load)
         return sorted(loads, key=lambda load: (load.file.modified_at, load.file.path)), unsettled
@@ -117,7 +117,7 @@ class Ledger:
         self._last_id += 1
         return self._last_id
 
-    def record(self, reading: Reading, load: Load, file_id: int) -> Entry:
+    def record(self, reading: ResolvedSource, load: DueFile, file_id: int) -> Entry:
         """Enters a file that was read whole."""
         for old in load.replaces:
             del self.entries[old.file_id]
@@ -130,10 +130,10 @@ class Ledger:
         self._describe(entry, reading, load.file, load.content)
         return entry
 
-    def of(self, reading: Reading) -> list[Entry]:
+    def of(self, reading: ResolvedSource) -> list[Entry]:
         return [entry for entry in self.entries.values() if entry.source == reading.name]
 
-    def outdated(self, reading: Reading) -> list[Entry]:
+    def outdated(self, reading: ResolvedSource) -> list[Entry]:
         """The source's entries whose rows were read with other settings."""
         return [entry for entry in self.of(reading) if not entry.settings.startswith(reading.fingerprint)]
 
@@ -147,11 +147,11 @@ class Ledger:
             self.changed.add(entry.file_id)
         return fresh
 
-    def _inherited_by(self, reading: Reading) -> list[Entry]:
+    def _inherited_by(self, reading: ResolvedSource) -> list[Entry]:
         """A source's entries, and those of sources that have left the config: it may be one of them, renamed."""
         return [entry for entry in [*self.orphans(), *self.of(reading)] if entry.kind == reading.source.kind]
 
-    def _describe(self, entry: Entry, reading: Reading, file: RawFile, content: Content) -> None:
+    def _describe(self, entry: Entry, reading: ResolvedSource, file: RawFile, content: Content) -> None:
         entry.source, entry.settings = reading.name, _settings(reading, file)
         entry.file, entry.path_digest = reading.masked(file.path), _digest(file.path)
         entry.size_bytes, entry.modified_at, entry.stamp = file.size, file.modified_at, file.stamp
@@ -159,7 +159,7 @@ class Ledger:
         self.changed.add(entry.file_id)
 
 
-def _rewrite(reading: Reading, load: Load, earlier: list[Entry]) -> Load:
+def _rewrite(reading: ResolvedSource, load: DueFile, earlier: list[Entry]) -> DueFile:
     current = next((entry for entry in reversed(earlier) if entry.is_current), None)
     if current and current.digest == load.content.prefix_digest:
         # Without a final line feed, the old last row may have been cut short, so it is not trusted.
@@ -174,7 +174,7 @@ def _rewrite(reading: Reading, load: Load, earlier: list[Entry]) -> Load:
     return load
 
 
-def _content(reading: Reading, file: RawFile, known: Entry | None) -> Content | None:
+def _content(reading: ResolvedSource, file: RawFile, known: Entry | None) -> Content | None:
     try:
         return file.content(known.size_bytes if known else 0)
     except FileNotFoundError:
@@ -183,7 +183,7 @@ def _content(reading: Reading, file: RawFile, known: Entry | None) -> Content | 
         raise InputError(f"{reading.name_of(file)}: {error.strerror or type(error).__name__}") from None
 
 
-def _settings(reading: Reading, file: RawFile) -> str:
+def _settings(reading: ResolvedSource, file: RawFile) -> str:
     pattern = reading.source.user_id_pattern
     return reading.fingerprint + (_digest(reading.source.user_in_path(file.path) or pattern) if pattern else "")
 

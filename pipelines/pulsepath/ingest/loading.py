@@ -3,23 +3,23 @@
 from collections import Counter
 
 from pulsepath.engine.run import Run
-from pulsepath.ingest.batches import Arrival, batches, land_batch, landed_tables
+from pulsepath.ingest.batches import NumberedFile, batches, land_batch, landed_tables
 from pulsepath.ingest.conversion import is_unreadable
-from pulsepath.ingest.ledger import Entry, Ledger, Load
-from pulsepath.ingest.mapping import Reading
+from pulsepath.ingest.ledger import DueFile, Entry, Ledger
+from pulsepath.ingest.mapping import ResolvedSource
 from pulsepath.ingest.presets import WEARABLES
-from pulsepath.ingest.staging import Intake
-from pulsepath.ingest.verdicts import Tally, refusal
+from pulsepath.ingest.staging import StagedFile
+from pulsepath.ingest.verdicts import PartCounts, refusal
 from pulsepath.ingest.wording import count, some
 from pulsepath.sqltext import literal
 
 
-def load_files(run: Run, ledger: Ledger, reading: Reading, loads: list[Load]) -> None:
+def load_files(run: Run, ledger: Ledger, reading: ResolvedSource, loads: list[DueFile]) -> None:
     earlier = ledger.of(reading)
     due = [
-        Arrival(old.file_id, load.as_of, Intake(load.file, old.last_line, old.date_order))
+        NumberedFile(old.file_id, load.as_of, StagedFile(load.file, old.last_line, old.date_order))
         if (old := load.extends)
-        else Arrival(ledger.new_id(), load.as_of, Intake(load.file))
+        else NumberedFile(ledger.new_id(), load.as_of, StagedFile(load.file))
         for load in loads
     ]
     arrivals = [arrival for batch in run.map(land_batch, batches(reading, due)) for arrival in batch]
@@ -41,7 +41,7 @@ def load_files(run: Run, ledger: Ledger, reading: Reading, loads: list[Load]) ->
     _report(run, reading, [arrival.intake for arrival in arrivals], tallies)
 
 
-def _check_something_read(tallies: list[Tally]) -> None:
+def _check_something_read(tallies: list[PartCounts]) -> None:
     """However small its files, a new source of which not one row can be read is set up wrongly."""
     if all(tally.rejected.total() == tally.rows for tally in tallies):
         for tally in tallies:
@@ -49,7 +49,7 @@ def _check_something_read(tallies: list[Tally]) -> None:
                 raise refusal(tally, tally.rejected)
 
 
-def _remove_replaced(run: Run, ledger: Ledger, reading: Reading, loads: list[Load]) -> None:
+def _remove_replaced(run: Run, ledger: Ledger, reading: ResolvedSource, loads: list[DueFile]) -> None:
     replaced = {entry.file_id for load in loads for entry in load.replaces}
     if not replaced:
         return
@@ -65,7 +65,7 @@ def _remove_replaced(run: Run, ledger: Ledger, reading: Reading, loads: list[Loa
         run.delete(table, condition)
 
 
-def _add_counts(entry: Entry, arrival: Arrival) -> None:
+def _add_counts(entry: Entry, arrival: NumberedFile) -> None:
     tallies = list(arrival.intake.parts.values())
     entry.date_order = arrival.intake.date_order
     entry.parts = [tally.file.removeprefix(entry.file) for tally in tallies]
@@ -76,7 +76,7 @@ def _add_counts(entry: Entry, arrival: Arrival) -> None:
     entry.rows_erased += arrival.rows_erased
 
 
-def _report(run: Run, reading: Reading, intakes: list[Intake], tallies: list[Tally]) -> None:
+def _report(run: Run, reading: ResolvedSource, intakes: list[StagedFile], tallies: list[PartCounts]) -> None:
     name = reading.name
     waiting = [f"{reading.name_of(intake.file)} ({intake.waits_because})" for intake in intakes if intake.waits_because]
     if waiting:
@@ -98,7 +98,7 @@ def _report(run: Run, reading: Reading, intakes: list[Intake], tallies: list[Tal
         run.warn(f"{name}: users kept without the value, or with a flag taken as true: {some(flaws)}")
 
 
-def _lost_columns(previous: Entry, tallies: list[Tally]) -> str | None:
+def _lost_columns(previous: Entry, tallies: list[PartCounts]) -> str | None:
     for tally in tallies:
         if tally.found and (lost := sorted(set(previous.columns_found) - tally.found)):
             return f"{tally.name} has no {' or '.join(lost)}, though {previous.file} had"

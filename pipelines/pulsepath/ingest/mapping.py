@@ -50,7 +50,7 @@ class Location:
 
 
 @dataclass(frozen=True)
-class Reading:
+class ResolvedSource:
     """A source with its preset and the config's defaults filled in."""
 
     source: Source
@@ -181,3 +181,6 @@ def _missing(column: str, field: Field, names: Sequence[str], n_found: int) -> s
     if not n_found:
         advice += " (or header, if the file has no header row)"
     return f"it has no column {field.paths[0]!r}; {advice}"
+
+
+Reading = ResolvedSource

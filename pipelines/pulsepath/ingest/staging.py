@@ -20,10 +20,10 @@ from pulsepath.errors import InputError
 from pulsepath.ingest.conversion import SHORT_YEAR_CLUE, conversion
 from pulsepath.ingest.extraction import Layout
 from pulsepath.ingest.files import RawFile
-from pulsepath.ingest.mapping import Reading
+from pulsepath.ingest.mapping import ResolvedSource
 from pulsepath.ingest.reader import read_member
 from pulsepath.ingest.unpack import Member, members
-from pulsepath.ingest.verdicts import DateOrder, Tally, check_readable, date_order
+from pulsepath.ingest.verdicts import DateOrder, PartCounts, check_readable, date_order
 from pulsepath.sqltext import literal
 
 _PILE_BYTES = 16 << 20
@@ -32,18 +32,18 @@ _PILES_AT_ONCE = 2  # a statement's planning and last flush use one core; anothe
 
 
 @dataclass
-class Intake:
+class StagedFile:
     """A file to read, and then what came of it."""
 
     file: RawFile
     after_line: int = 0
     date_order: DateOrder | None = None
-    parts: dict[int, Tally] = field(default_factory=dict)
+    parts: dict[int, PartCounts] = field(default_factory=dict)
     waits_because: str | None = None
 
 
 class Stage:
-    def __init__(self, db: duckdb.DuckDBPyConnection, folder: Path, reading: Reading) -> None:
+    def __init__(self, db: duckdb.DuckDBPyConnection, folder: Path, reading: ResolvedSource) -> None:
         self._db, self._folder, self._reading = db, folder, reading
         [(self._database,)] = db.execute("SELECT current_database()").fetchall()
         self._part_ids = itertools.count()
@@ -61,7 +61,7 @@ class Stage:
         """A relation of all converted rows. Only those of the intakes' `parts` count."""
         return f"read_parquet({literal(self._outputs)})" if self._outputs else None
 
-    def take(self, intakes: Sequence[Intake], first_rows_only: bool = False) -> None:
+    def take(self, intakes: Sequence[StagedFile], first_rows_only: bool = False) -> None:
         """Fills in each intake, or raises InputError for the first file that must stop the run."""
         with self._workers:
             for intake in intakes:
@@ -79,7 +79,7 @@ class Stage:
                     self._check_year_is_last(part_id, tally)
                 check_readable(tally, self._reading)
 
-    def _check_year_is_last(self, part_id: int, tally: Tally) -> None:
+    def _check_year_is_last(self, part_id: int, tally: PartCounts) -> None:
         """Dates like 24/03/01 that run over many years but few days of the month were written year first."""
         source = self._reading.source
         if source.kind == "users" or source.date_order:
@@ -91,7 +91,7 @@ class Stage:
         if n_days < min(n_years, 16):
             raise InputError(f"{tally.name}: its dates may start with the year; set timestamp_format or date_order")
 
-    def _read(self, intakes: Sequence[Intake], first_rows_only: bool) -> None:
+    def _read(self, intakes: Sequence[StagedFile], first_rows_only: bool) -> None:
         n_earlier = len(self._outputs)
         for intake in intakes:
             intake.parts = {}
@@ -111,7 +111,7 @@ class Stage:
                 if part_id in tallies:
                     tallies[part_id].add(*count)
 
-    def _tables(self, intake: Intake) -> Iterator[tuple[Layout, pa.Table]]:
+    def _tables(self, intake: StagedFile) -> Iterator[tuple[Layout, pa.Table]]:
         name = self._reading.name_of(intake.file)
         try:
             for member in members(intake.file, self._reading.limits.max_expansion):
@@ -127,7 +127,7 @@ class Stage:
         if intake.waits_because:
             intake.parts = {}
 
-    def _member_tables(self, intake: Intake, member: Member, name: str) -> Iterator[tuple[Layout, pa.Table]]:
+    def _member_tables(self, intake: StagedFile, member: Member, name: str) -> Iterator[tuple[Layout, pa.Table]]:
         reading, source = self._reading, self._reading.source
         rows = read_member(member, intake.file.path, reading, reading.score)
         if rows is None:
@@ -139,7 +139,7 @@ class Stage:
         if rows.names or not rows.is_json:
             reading.check_present(rows.names, rows.is_json)
         part_id = next(self._part_ids)
-        intake.parts[part_id] = Tally(
+        intake.parts[part_id] = PartCounts(
             name,
             file=reading.masked(path),
             found=set() if rows.is_json else reading.found_in(rows.names),
@@ -186,3 +186,6 @@ def _create_zone_names(db: duckdb.DuckDBPyConnection) -> None:
     db.execute("""
         CREATE OR REPLACE TABLE zone_names AS
         FROM spellings WHERE zone IN (SELECT name FROM pg_timezone_names())""")
+
+
+Intake = StagedFile

@@ -15,7 +15,7 @@ from pulsepath.ingest.conversion import (
     is_unreadable,
     watched_columns,
 )
-from pulsepath.ingest.mapping import Reading
+from pulsepath.ingest.mapping import ResolvedSource
 
 DateOrder = Literal["day_first", "month_first"]
 
@@ -33,7 +33,7 @@ _ADVICE = {
 
 
 @dataclass
-class Tally:
+class PartCounts:
     """What the rows of a file, or of one member of an archive, came to."""
 
     name: str
@@ -64,7 +64,7 @@ class Tally:
         self.first_lines |= {mark: min(first, self.first_lines.get(mark, first)) for mark in marks}
 
 
-def date_order(tallies: list[Tally], name: str) -> DateOrder | None:
+def date_order(tallies: list[PartCounts], name: str) -> DateOrder | None:
     """The order that a file's dates prove; None if it has no date that could be read both ways."""
     lines = {mark: line for tally in reversed(tallies) for mark, line in tally.first_lines.items()}
     advice = 'set the source\'s date_order to "day_first" or "month_first"'
@@ -82,7 +82,7 @@ def date_order(tallies: list[Tally], name: str) -> DateOrder | None:
     return None
 
 
-def check_readable(tally: Tally, reading: Reading) -> None:
+def check_readable(tally: PartCounts, reading: ResolvedSource) -> None:
     """Refuses a sizeable file that is mostly unreadable, or in which a column has vanished."""
     if tally.rows < reading.limits.sizeable_file_rows:
         return
@@ -99,7 +99,7 @@ def check_readable(tally: Tally, reading: Reading) -> None:
             raise InputError(f"{tally.name}: none of its {tally.rows:,} rows has {path!r}; check columns.{column}")
 
 
-def refusal(tally: Tally, faults: Counter[str]) -> InputError:
+def refusal(tally: PartCounts, faults: Counter[str]) -> InputError:
     [(fault, _)] = faults.most_common(1)
     advice = next((f"; {advice}" for words, advice in _ADVICE.items() if words in fault), "")
     return InputError(

@@ -1,2 +1,2 @@
 {% import 'macros/ingest.sql' as ingest with context %}
-{{ ingest.kept('heart_rate') }}
+SELECT *, NULL AS ended_at FROM ({{ ingest.kept('heart_rate') }})

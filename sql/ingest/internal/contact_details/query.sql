@@ -1,0 +1,1 @@
+SELECT user_id, MAP {} AS fields FROM users WHERE false

@@ -43,6 +43,9 @@ class NavigationSettings(Section):
     collapse_repeats: bool = False
     """Count consecutive views of one screen as one."""
 
+    fold_ids: bool = True
+    """Fold the ids in screens' names, so that `/patients/17/results?tab=2` is `/patients/:id/results`."""
+
     max_screens: int = Field(default=200, ge=1, le=1000)
     """The most viewed screens keep their names, up to this many. The rest are pooled as `(other)`."""
 

@@ -13,7 +13,7 @@ days AS (
         user_id,
         day,
         {% for name in names %} arg_max(value, valid_from) FILTER (attribute = {{ name }}) AS value_{{ loop.index }}, {% endfor %}
-    FROM changes
+    FROM changes ANTI JOIN automated_users USING (user_id)
     GROUP BY user_id, day
 )
 

@@ -44,7 +44,7 @@ SELECT
     CAST(date_trunc('week', first_day) AS DATE) AS first_week,
     greatest(max(active_on), min(programme_start)) AS last_active_day
 FROM (
-    SELECT user_id, day AS recorded_on, if(met_minutes IS NULL, NULL, day) AS active_on FROM activity_daily
+    SELECT user_id, day AS recorded_on, CASE WHEN met_minutes IS NOT NULL THEN day END AS active_on FROM activity_daily
     UNION ALL BY NAME
     SELECT user_id, day AS active_on FROM self_efficacy
     UNION ALL BY NAME

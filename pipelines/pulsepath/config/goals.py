@@ -38,6 +38,8 @@ class GoalSettings(Section):
 
     policy: Literal["network", "rules"] = "network"
     """Who chooses: the decision network, or the four-rule table. The guard rails bind both."""
+    rules_share: float = Field(default=0.5, gt=0, lt=1)
+    """With `split`, the share of people whose goals come from the rule table."""
     step_met_minutes: int = Field(default=120, ge=10, le=1000)
     """The first goal, and the size of a step. The five goals are its multiples, and the fifth is the target."""
     programme_weeks: int = Field(default=16, ge=1, le=104)

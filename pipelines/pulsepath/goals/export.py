@@ -2,6 +2,8 @@
 
 from datetime import date, timedelta
 
+import duckdb
+
 from pulsepath.lake.manifest import published
 from pulsepath.lake.store import Store
 from pulsepath.lake.views import open_duckdb, select_table
@@ -34,3 +36,11 @@ def export_goals(lake: Store, day: date) -> list[str]:
             return []
         lake.put(file, EXPORT)
     return [f"{rows:,} current goal(s) are in {lake.location}/{EXPORT}"]
+
+
+def network_files(db: duckdb.DuckDBPyConnection) -> dict[str, bytes]:
+    """The learned network by file name, from a reader's connection. Empty where there is none."""
+    if not db.execute("FROM duckdb_views() WHERE view_name = 'goal_network'").fetchall():
+        return {}
+    found = db.execute("SELECT xmlbif FROM internal.goal_network").fetchall()
+    return {"network.xml": found[0][0].encode()} if found else {}

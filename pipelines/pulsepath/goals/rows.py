@@ -46,6 +46,7 @@ def goal_rows(people: pa.Table, decisions: Decisions, day: date, config: Config)
             "goal_met_minutes": decisions.goal,
             "rule_goal_met_minutes": decisions.rule_goal,
             "network_goal_met_minutes": decisions.network_goal,
+            "assigned_policy": pa.nulls(len(people), pa.string()),
             "reason": explain(decisions, settings),
             "profile": pa.array([*states.PROFILES, None]).take(decisions.profiles.state),
             "programme_week": decisions.programme_week,

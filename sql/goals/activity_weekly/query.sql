@@ -19,7 +19,7 @@ SELECT
     coalesce(answers, 0) AS answers,
     coalesce(external_factor, false) AS external_factor,
     shown.goal_met_minutes,
-    if(shown.week_start < weeks.week_start, 'standing', shown.source) AS goal_source,
+    CASE WHEN shown.week_start < weeks.week_start THEN 'standing' ELSE shown.source END AS goal_source,
     met_minutes / nullif(shown.goal_met_minutes, 0) AS progress,
     CASE WHEN finished OR met_minutes >= shown.goal_met_minutes THEN met_minutes >= shown.goal_met_minutes END AS goal_met
 FROM weeks

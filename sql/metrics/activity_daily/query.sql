@@ -56,5 +56,6 @@ days AS (
 
 SELECT
     *,
+    NULL AS steps,
     {{ exercise.moderate_met }} * moderate_minutes + {{ exercise.vigorous_met }} * vigorous_minutes AS met_minutes
 FROM days

@@ -1,0 +1,1 @@
+SELECT *, 'active' AS status FROM goals WHERE week_start >= date_trunc('week', {{ day }} + 1)

@@ -6,6 +6,7 @@ import pytest
 
 from pulsepath.demo import write_app
 from tests.lakes import LAST_DAY, Project
+from tests.servers import postgres, webhook  # noqa: F401
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 

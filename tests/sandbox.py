@@ -11,7 +11,7 @@ from pulsepath.config import load_config
 from pulsepath.engine.connection import working_connection
 from pulsepath.engine.draft import Request
 from pulsepath.engine.night import Night
-from pulsepath.engine.units import build_unit, is_stale
+from pulsepath.engine.step import StepResult, bring_up_to_date
 from pulsepath.errors import CheckError
 from pulsepath.lake.cleanup import drop_old_versions
 from pulsepath.lake.manifest import BEGINNING, WHOLE, commit, latest
@@ -46,7 +46,7 @@ class Sandbox:
         """Builds the tables, and all between them and the supplied ones. Ingest's tables are empty unless supplied,
         or unless the config has sources."""
         day, backfill_from = (date.fromisoformat(d) if isinstance(d, str) else d for d in (day, backfill_from))
-        draft = Night(self.config, self.store, Request(day, backfill_from), "sandbox").draft
+        draft = Night(self.config, self.store, Request(day, backfill_from), "sandbox").prepare()
         draft.shards = max(draft.shards, self.config.shards)
         self._write_pending(draft)
         wanted = set(tables)
@@ -59,10 +59,7 @@ class Sandbox:
                     if name not in self._supplied
                     and (self.config.sources or draft.catalog.tables[name].step != "ingest")
                 }
-        self.notes = []
-        for unit in draft.catalog.units:
-            if wanted.intersection(unit.names) and (unit.reads_sources or is_stale(draft, unit)):
-                self._build(draft, unit)
+        self._build(draft, [unit for unit in draft.catalog.units if wanted.intersection(unit.names)])
         commit(self.store, draft.base, kind="run", day=draft.period.through, shards=draft.shards, tables=draft.tables)
         return self
 
@@ -82,14 +79,17 @@ class Sandbox:
                 db.execute(f'CREATE VIEW "{name}" AS {select_table(self.store, tables[name])}')
             return db.execute(query, parameters).fetchall()
 
-    def _build(self, draft, unit):
+    def _build(self, draft, units):
+        result = StepResult(step="sandbox")
         with pytest.MonkeyPatch.context() as patch:
             if not self.checks:
                 patch.setattr("pulsepath.engine.units.audit", lambda run, unit: [])
-            built = build_unit(draft, unit)
-        self.notes += built.notes + built.warnings
-        if failed := [check for check in built.checks if check.stops_the_run]:
-            raise CheckError("; ".join(map(str, failed)))
+            try:
+                bring_up_to_date(draft, units, result)
+            except CheckError:
+                raise CheckError("; ".join(str(check) for check in result.checks if check.stops_the_run)) from None
+            finally:
+                self.notes = result.notes + result.warnings
 
     def _write_pending(self, draft):
         with working_connection(self.config, self.store) as db:

@@ -25,5 +25,12 @@ class LakeError(PulsepathError):
     """A lake that cannot be read or written as it stands."""
 
 
+class DamageError(LakeError):
+    """A file of the lake is missing, or is not as it was written."""
+
+    def __init__(self, what: str) -> None:
+        super().__init__(f"{what}; nothing was changed. Restore it from a backup, or run `pulsepath verify --repair`")
+
+
 class LakeBusyError(LakeError):
     """Another writer holds the lake, or published first. Trying again later can succeed."""

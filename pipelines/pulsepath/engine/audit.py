@@ -7,7 +7,9 @@ from pydantic import BaseModel
 
 from pulsepath.checks.suite import Rule, query_rules, row_rules
 from pulsepath.engine.run import Run
+from pulsepath.lake.manifest import BEGINNING
 from pulsepath.lake.views import select_table
+from pulsepath.sqltext import identifier, literal
 from pulsepath.tables.catalog import Table, Unit
 from pulsepath.tables.declaration import Level
 
@@ -39,13 +41,13 @@ class CheckResult(BaseModel, frozen=True):
 def audit(run: Run, unit: Unit) -> list[CheckResult]:
     if unit.reads_sources and not run.edits.since:
         return []
-    if not any(run.files(name) for name in run.tables):
+    if not any(run.files(name) for name in run.tables) and not unit.tables[0].of_project:
         return []
     results: list[CheckResult] = []
     for table in unit.tables:
-        if table.refresh == "view":
-            continue
-        since = min(run.edits.since.get(table.name, {}).values(), default=run.day)
+        redone = [*run.edits.since.get(table.name, {}).values(), run.edits.redone_from, *run.days]
+        # Our views only arrange rows that were checked as they were written, and some are vast.
+        since = BEGINNING if table.refresh == "view" and table.of_project else min([*redone, run.day])
         arguments = (table, run.edits.unchecked, since)
         if table.sharded and run.shards > 1:
             parts = run.map_shard_groups(list(_shard_groups(run, table)), _check_table, *arguments)
@@ -66,15 +68,22 @@ def _shard_groups(run: Run, table: Table) -> Iterator[list[int]]:
 
 
 def _check_table(run: Run, table: Table, unchecked: set[str], since: date) -> list[CheckResult]:
-    results = []
-    if new_files := [file for file in run.files(table.name) if file.path in unchecked]:
-        rules = list(row_rules(table))
+    results, rows = [], _new_rows(run, table, unchecked, since)
+    if rows and (rules := list(row_rules(table))):
         columns = ", ".join(["*", *(run.render(rule.sql, since=since) for rule in rules if rule.sql)])
-        rows = select_table(run.writer.store, run.tables[table.name], new_files)
-        results += _expect(run, table, f"SELECT {columns} FROM ({rows})", rules) if rules else []
-    for rule in query_rules(table, has_new_rows=bool(new_files)):
-        results += _expect(run, table, f"SELECT 1 AS found FROM (\n{run.render(rule.sql, since=since)}\n)", [rule])
+        results += _expect(run, table, f"SELECT {columns} FROM ({rows})", rules)
+    for rule in query_rules(table, has_new_rows=bool(rows)):
+        breaking = table.with_full_paths(run.render(rule.sql, since=since), run.config)
+        results += _expect(run, table, f"SELECT 1 AS found FROM (\n{breaking}\n)", [rule])
     return results
+
+
+def _new_rows(run: Run, table: Table, unchecked: set[str], since: date) -> str:
+    if table.refresh == "view":
+        recent = f"{identifier(table.dated_by)} >= {literal(since)}" if table.dated_by else "true"
+        return f"FROM {identifier(table.name)} WHERE ({recent}) IS NOT FALSE"
+    new_files = [file for file in run.files(table.name) if file.path in unchecked]
+    return select_table(run.writer.store, run.tables[table.name], new_files) if new_files else ""
 
 
 def _expect(run: Run, table: Table, query: str, rules: Sequence[Rule]) -> list[CheckResult]:

@@ -1,5 +1,6 @@
 """The DuckDB connection that all building and checking is done in."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -7,12 +8,13 @@ from contextvars import ContextVar
 import duckdb
 
 from pulsepath.config import Config
+from pulsepath.errors import PulsepathError
 from pulsepath.lake.manifest import token
 from pulsepath.lake.store import Store
 from pulsepath.lake.views import open_duckdb
 
 _DUCKDB_SHARE = 0.6  # the rest is for Python, its libraries and the models
-LARGE_TABLE = 5_000_000
+_LARGE_TABLE = 5_000_000
 _outermost: ContextVar[duckdb.DuckDBPyConnection | None] = ContextVar("outermost", default=None)
 
 
@@ -34,7 +36,7 @@ def working_connection(config: Config, store: Store) -> Iterator[duckdb.DuckDBPy
         store.attach(db)
         # Touching fresh memory costs about as much as the work done in it. The system caches local files anyway.
         db.execute("SET enable_external_file_cache = false")
-        size_buffers(db, LARGE_TABLE)
+        size_buffers(db, _LARGE_TABLE)
         if config.threads:
             db.execute(f"SET threads = {config.threads}")
         opened = _outermost.set(db)
@@ -44,9 +46,22 @@ def working_connection(config: Config, store: Store) -> Iterator[duckdb.DuckDBPy
             _outermost.reset(opened)
 
 
+@contextmanager
+def explained(task: str) -> Iterator[None]:
+    """Turns DuckDB's errors into one line that quotes no data."""
+    try:
+        yield
+    except duckdb.Error as error:
+        reason = str(error).splitlines()[0]
+        if isinstance(error, duckdb.DataError | duckdb.InvalidInputException):
+            reason = re.sub(r"(['\"]).*\1", "(a value)", reason)  # it may be someone's id or reading
+        failure = OSError if isinstance(error, duckdb.IOException) else PulsepathError
+        raise failure(f"could not {task}: {reason}") from error
+
+
 def size_buffers(db: duckdb.DuckDBPyConnection, rows: int) -> None:
     """Large write buffers, and holding on to freed memory, cost some 150 MB. Only a large table repays that in time."""
-    buffered_rows, unreturned = (122_880, "512MB") if rows >= LARGE_TABLE else (20_480, "16MB")
+    buffered_rows, unreturned = (122_880, "512MB") if rows >= _LARGE_TABLE else (20_480, "16MB")
     db.execute(f"""
         SET partitioned_write_flush_threshold = {buffered_rows};
         SET allocator_bulk_deallocation_flush_threshold = '{unreturned}'""")

@@ -41,16 +41,19 @@ class Period(BaseModel, frozen=True):
     """Nothing is issued to anyone."""
     recompute: bool = True
     """Whether per-day rows that already exist for these days are computed again."""
+    unfinished: bool = False
+    """The last day is not over, so no model is taught from it either."""
 
     @classmethod
-    def of(cls, request: Request, latest_with_data: date, published: date | None) -> "Period":
+    def of(cls, request: Request, latest_with_data: date, published: date | None, today: date) -> "Period":
         through = max(request.day or latest_with_data, published or date.min)
         last = request.day or through
         return cls(
             through=through,
             first=request.backfill_from or last,
             last=last,
-            backfill=bool(request.backfill_from) or last < through,
+            backfill=bool(request.backfill_from) or last < through or last >= today,
+            unfinished=last >= today,
             recompute=bool(request.backfill_from) or last == through,
         )
 

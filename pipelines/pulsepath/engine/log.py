@@ -1,6 +1,7 @@
 """The log of runs and of their checks, kept as tables."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from pulsepath.engine.draft import Draft
 from pulsepath.engine.run import Run
@@ -12,7 +13,7 @@ LOG_TABLES = ("runs", "check_results")
 
 
 def log_run(draft: Draft, version: int, results: Sequence[StepResult]) -> None:
-    built = build_unit(draft, draft.catalog.unit_of("runs"), version, results)
+    built = build_unit(draft, draft.catalog.unit_of("runs"), partial(write_log, version=version, results=results))
     if failed := [check for check in built.checks if check.stops_the_run]:
         raise CheckError(f"check failed: {failed[0]}")
 

@@ -3,44 +3,68 @@
 import logging
 import pkgutil
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 
 from pulsepath.config import Config
-from pulsepath.engine.connection import working_connection
+from pulsepath.engine.connection import explained, working_connection
 from pulsepath.engine.draft import Draft, Period, Request, today
 from pulsepath.engine.log import LOG_TABLES, log_run
 from pulsepath.engine.staging import Staged, digest, load_staged, run_folder, save_staged
 from pulsepath.engine.states import declare_tables
 from pulsepath.engine.step import StepResult
+from pulsepath.engine.upgrade import carry_over_records
+from pulsepath.engine.withholding import withhold
 from pulsepath.errors import LakeBusyError, PulsepathError
 from pulsepath.lake.cleanup import drop_old_versions
+from pulsepath.lake.damage import refuse_damage
+from pulsepath.lake.erasure import JOURNAL
+from pulsepath.lake.leftovers import claim
 from pulsepath.lake.manifest import Manifest, commit, latest
 from pulsepath.lake.reader import point_readers_at
 from pulsepath.lake.store import Store
-from pulsepath.steps import BY_NAME, prerequisites
+from pulsepath.steps import BY_NAME, Step, prerequisites
 from pulsepath.tables.catalog import load_catalog
 
+Action = Callable[[Draft, Step, Request, StepResult], None]
 _log = logging.getLogger(__name__)
 
 
 class Night:
     def __init__(self, config: Config, store: Store, request: Request, run_key: str) -> None:
         request.check(config)
+        if store.read(JOURNAL) is not None:
+            raise LakeBusyError(f"an erasure in {store.location} is not finished; run again")
         base = latest(store)
-        period = Period.of(request, today(config) - timedelta(days=1), base.day)
+        period = Period.of(request, today(config) - timedelta(days=1), base.day, today(config))
         self.request = request
         self.draft = Draft(config, load_catalog(config), store, base, run_folder(base, run_key), period)
         self.staged: dict[str, Staged] = {}
-        declare_tables(self.draft)
+        self._is_prepared = False
+
+    def prepare(self) -> Draft:
+        """What a run does once, before it builds: refuses damage, and brings every table into its declared shape."""
+        draft = self.draft
+        claim(draft.store, draft.folder)
+        if not self._is_prepared:
+            refuse_damage(draft.store, draft.base)
+            declare_tables(draft)
+            with explained("upgrade the lake"):
+                carry_over_records(draft)
+            draft.previous, self._is_prepared = dict(draft.tables), True
+        return draft
 
     @property
     def results(self) -> list[StepResult]:
         return [staged.result for staged in self.staged.values()]
 
-    def build(self, step: str, *, reuse: bool = False) -> StepResult:
-        """Builds a step's tables. With `reuse`, a result that another process staged on the same inputs will do."""
+    def build(self, step: str, *, reuse: bool = False, action: Action | None = None) -> StepResult:
+        """Builds a step's tables. With `reuse`, a result that another process staged on the same inputs will do.
+
+        An `action` takes the place of the step's own.
+        """
         draft = self.draft
         earlier = [self.staged[name].id for name in prerequisites(step) if name in self.staged]
         shapes = [unit.fingerprint for unit in draft.catalog.units]
@@ -48,9 +72,10 @@ class Night:
         with draft.store.lock(f"step-{step}", wait=True):
             staged = load_staged(draft, step, inputs) if reuse else None
             if staged is None:
-                staged = self._build(step, inputs)
+                staged = self._build(step, inputs, action or pkgutil.resolve_name(BY_NAME[step].action))
                 save_staged(draft, staged)
         staged.apply_to(draft)
+        self._is_prepared = True
         self.staged[step] = staged
         return staged.result
 
@@ -58,29 +83,34 @@ class Night:
         """A table, of this step or one before it, that was last built with other SQL or settings."""
         steps, tables = (*prerequisites(step), step), self.draft.tables
         units = (unit for unit in self.draft.catalog.units if unit.step in steps)
-        return next((unit.names[0] for unit in units if tables[unit.names[0]].fingerprint != unit.fingerprint), None)
+        stamps = {name: state.fingerprint for name, state in tables.items()}
+        return next((unit.names[0] for unit in units if stamps.get(unit.names[0]) != unit.fingerprint), None)
 
-    def publish(self) -> Manifest:
+    def publish(self, kind: str = "run", **changes: object) -> Manifest:
         """Publishes every table at once, unless the run changed nothing."""
         draft = self.draft
         with draft.store.lock("publish", wait=True):
             manifest = self._latest()
-            if any(draft.tables.get(name) != manifest.tables.get(name) for name in self._data_tables(manifest)):
+            draft.tables |= withhold(draft.config, draft.writer, draft.tables, draft.tables)
+            if changes or any(
+                draft.tables.get(name) != manifest.tables.get(name) for name in self._data_tables(manifest)
+            ):
                 self._log(draft, manifest, self.results)
-                day, tables = draft.period.through, draft.tables
-                manifest = commit(draft.store, manifest, kind="run", day=day, shards=draft.shards, tables=tables)
+                built = {"day": draft.period.through, "shards": draft.shards, "tables": draft.tables}
+                manifest = commit(draft.store, manifest, kind=kind, **built, **changes)
             # Also with nothing new, since the last run may have been killed just after its commit.
             point_readers_at(draft.store, manifest)
             drop_old_versions(draft.store, draft.config.retention.versions, draft.config.retention.hours)
         return manifest
 
-    def _build(self, step: str, inputs: str) -> Staged:
+    def _build(self, step: str, inputs: str, action: Action) -> Staged:
         draft, result = self.draft, StepResult(step=step)
         tables, previous = dict(draft.tables), dict(draft.previous)
         started = time.perf_counter()
         try:
             with working_connection(draft.config, draft.store):  # which the step's own then share
-                pkgutil.resolve_name(BY_NAME[step].action)(draft, BY_NAME[step], self.request, result)
+                self.prepare()
+                action(draft, BY_NAME[step], self.request, result)
             result.seconds = time.perf_counter() - started
         except Exception as error:
             result.status, result.seconds = "failed", time.perf_counter() - started
@@ -96,12 +126,14 @@ class Night:
             result=result,
             period=draft.period,
             shards=draft.shards,
-            tables={name: state for name, state in draft.tables.items() if state is not tables[name]},
-            previous={name: state for name, state in draft.previous.items() if state is not previous[name]},
+            tables={name: state for name, state in draft.tables.items() if state is not tables.get(name)},
+            previous={name: state for name, state in draft.previous.items() if state is not previous.get(name)},
         )
 
     def _publish_failure(self, failed: StepResult) -> None:
         """Adds the run to the log. Every other table stays as it was last published."""
+        if not self._is_prepared:  # nothing is written to a damaged lake
+            return
         with self.draft.store.lock("publish", wait=True):
             manifest = self._latest()
             draft = replace(self.draft)

@@ -101,7 +101,7 @@ class Run(Workspace):
         for _, edits in outcomes:
             self.edits.merge(edits)
         for table in {table for _, edits in outcomes for table in edits.since}:
-            self._show(table)
+            self.show(table)
         return [result for result, _ in outcomes]
 
 

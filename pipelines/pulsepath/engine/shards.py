@@ -32,9 +32,11 @@ def resharded(db: duckdb.DuckDBPyConnection, writer: Writer, name: str, state: T
         return state
     if "user_id" not in state.types:  # a shard's totals cannot be split
         return due_for_rebuild(state)
-    files = writer.write(db, name, state, select_table(writer.store, state))
+    files, withheld = (
+        writer.write(db, name, state, select_table(writer.store, state, part)) for part in (state.files, state.withheld)
+    )
     changes = [
         Change(id=change.id, since={WHOLE: min(change.since.values())} if change.since else {})
         for change in state.changes
     ]
-    return state.model_copy(update={"files": files, "changes": changes})
+    return state.model_copy(update={"files": files, "withheld": withheld, "changes": changes})

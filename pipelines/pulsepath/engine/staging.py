@@ -18,11 +18,13 @@ class Staged(BaseModel):
     shards: int
     tables: dict[str, TableState]
     previous: dict[str, TableState]
+    """Both hold only the tables that the step changed."""
 
     def apply_to(self, draft: Draft) -> None:
         draft.period, draft.shards = self.period, self.shards
-        draft.tables |= self.tables
-        draft.previous |= self.previous
+        tables, previous = draft.tables | self.tables, draft.previous | self.previous
+        draft.tables = {name: tables[name] for name in draft.catalog.tables}
+        draft.previous = {name: previous[name] for name in draft.catalog.tables}
 
 
 def run_folder(base: Manifest, run_key: str) -> str:

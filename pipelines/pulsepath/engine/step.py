@@ -3,17 +3,21 @@
 import logging
 import pkgutil
 import time
+from collections.abc import Callable, Iterable
 from datetime import UTC, date, datetime, timedelta
 from typing import Literal
 
 from pydantic import BaseModel, Field
 
 from pulsepath.engine.audit import CheckResult
+from pulsepath.engine.connection import explained
 from pulsepath.engine.draft import Draft, Period, Request, today
+from pulsepath.engine.run import Run
 from pulsepath.engine.shards import grow_shards
 from pulsepath.engine.units import build_unit, is_stale, open_run, skip_unit
+from pulsepath.engine.withholding import withhold
 from pulsepath.errors import CheckError, InputError
-from pulsepath.steps import Step
+from pulsepath.steps import BY_NAME, Step
 from pulsepath.tables.catalog import Unit
 from pulsepath.tables.logic import logic_of
 
@@ -37,46 +41,56 @@ class StepResult(BaseModel):
 def build_tables(draft: Draft, step: Step, request: Request, result: StepResult) -> None:
     """Fills in `result` as it goes, so that a failure can be logged with what came before it."""
     has_input = not step.needs or any(draft.rows(table) for table in step.needs)
-    for unit in draft.catalog.units:
-        if unit.step == step.name and unit.builder != LOG_BUILDER and not unit.reads_sources and is_stale(draft, unit):
-            if has_input or unit.tables[0].refresh == "view":
-                _build(draft, unit, result)
-            else:
-                skip_unit(draft, unit)
+    units = [unit for unit in draft.catalog.units if unit.step == step.name and unit.builder != LOG_BUILDER]
+    bring_up_to_date(draft, [unit for unit in units if not unit.reads_sources], result, has_input=has_input)
     if not has_input:
         result.status = "skipped"
         result.notes.append(f"no {step.needs_in_words} to work from")
 
 
+def bring_up_to_date(draft: Draft, units: Iterable[Unit], result: StepResult, *, has_input: bool = True) -> None:
+    for unit in units:
+        if draft.period.unfinished and any(table.issued for table in unit.tables):
+            result.notes.append(f"{draft.period.last} is not over, so nothing is added to {', '.join(unit.names)}")
+        elif unit.reads_sources or is_stale(draft, unit):
+            if has_input or unit.tables[0].refresh == "view":
+                build_checked(draft, unit, result)
+            else:
+                skip_unit(draft, unit)
+        draft.tables |= withhold(draft.config, draft.writer, draft.tables, unit.names)
+
+
 def land_and_build_tables(draft: Draft, step: Step, request: Request, result: StepResult) -> None:
     """Landing new files settles the number of shards and, unless one was asked for, the day."""
-    unit = next(unit for unit in draft.catalog.units if unit.reads_sources)
-    shards = draft.shards
+    shards, now = draft.shards, today(draft.config)
     grow_shards(draft)  # first as far as the config asks, so that new rows are written only once
-    _build(draft, unit, result)
+    build_checked(draft, draft.catalog.landing, result)
     grow_shards(draft)
     if draft.shards > shards:
         result.notes.append(f"users are now split into {draft.shards} shards")
     if request.day is None:
-        draft.period = Period.of(request, _latest_day(draft, step, unit, result), draft.base.day)
+        day = latest_arrived_day(draft, result) or draft.base.day
+        if day is None:
+            raise InputError(f"the sources hold no events or exercise up to yesterday, {now - timedelta(days=1)}")
+        draft.period = Period.of(request, day, draft.base.day, now)
     build_tables(draft, step, request, result)
 
 
-def _latest_day(draft: Draft, step: Step, landing: Unit, result: StepResult) -> date:
-    with open_run(draft, landing) as run:
+def latest_arrived_day(draft: Draft, result: StepResult) -> date | None:
+    """At most yesterday."""
+    finder = BY_NAME[draft.catalog.landing.step].picks_day_with
+    with explained("find the latest day"), open_run(draft, draft.catalog.landing) as run:
         yesterday = run.day = today(draft.config) - timedelta(days=1)
-        run.templates = logic_of(step.picks_day_with, []).templates
-        day = pkgutil.resolve_name(step.picks_day_with)(run) or draft.base.day
+        run.templates = logic_of(finder, []).templates
+        day = pkgutil.resolve_name(finder)(run)
     result.notes += run.edits.notes
     result.warnings += run.edits.warnings
-    if day is None:
-        raise InputError(f"the sources hold no events, heart rate or activity up to yesterday, {yesterday}")
-    return min(day, yesterday)
+    return min(day, yesterday) if day else None
 
 
-def _build(draft: Draft, unit: Unit, result: StepResult) -> None:
+def build_checked(draft: Draft, unit: Unit, result: StepResult, builder: Callable[[Run], object] | None = None) -> None:
     started, before = time.perf_counter(), [draft.tables[name] for name in unit.names]
-    built = build_unit(draft, unit)
+    built = build_unit(draft, unit, builder)
     seconds = time.perf_counter() - started
     _log.debug("  %s: %.2f s, %.2f s of it checks", ", ".join(unit.names), seconds, built.check_seconds)
     if before != [draft.tables[name] for name in unit.names]:

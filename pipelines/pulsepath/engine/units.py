@@ -1,26 +1,23 @@
 """Building one unit of tables: only if it is stale, only the days that changed, and checked before it is kept."""
 
 import pkgutil
-import re
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 
-import duckdb
-
 from pulsepath.engine.audit import CheckResult, audit
+from pulsepath.engine.connection import explained
+from pulsepath.engine.differences import Changes, changed_since, days_due, upstream_changes
 from pulsepath.engine.draft import Draft
+from pulsepath.engine.own_rows import exact_columns
 from pulsepath.engine.run import Run
 from pulsepath.engine.states import emptied
-from pulsepath.errors import PulsepathError
 from pulsepath.lake.manifest import BEGINNING, WHOLE, TableState
-from pulsepath.lake.views import select_table
 from pulsepath.tables.catalog import Table, Unit
 
 _MERGE_AT_FILES = 8
-Changes = dict[str, dict[int, date]]
 
 
 @dataclass
@@ -35,20 +32,21 @@ class Built:
 def is_stale(draft: Draft, unit: Unit) -> bool:
     states = [draft.tables[name] for name in unit.names]
     stamp = (unit.fingerprint, _occasion(draft, unit))
-    return any((state.fingerprint, state.built_for) != stamp for state in states) or bool(_changes(draft, unit))
+    return any((state.fingerprint, state.built_for) != stamp for state in states) or bool(upstream_changes(draft, unit))
 
 
-def build_unit(draft: Draft, unit: Unit, *arguments: object) -> Built:
-    """Updates the draft's tables. The caller must not publish them if a returned check stops the run."""
-    changes, table = _changes(draft, unit), unit.tables[0]
-    with _explained(unit), open_run(draft, unit) as run:
+def build_unit(draft: Draft, unit: Unit, builder: Callable[[Run], object] | None = None) -> Built:
+    """Updates the draft's tables. The caller must not publish them if a returned check stops the run.
+
+    A `builder` takes the place of the unit's own.
+    """
+    changes, table = upstream_changes(draft, unit), unit.tables[0]
+    with explained(f"build {', '.join(unit.names)}"), open_run(draft, unit) as run:
         if table.refresh == "view":
-            view = run.tables[table.name].model_copy(update={"view": run.render(table.query)})
-            run.db.execute(f"DESCRIBE {select_table(draft.store, view)}")
-            run.tables[table.name] = view
+            _define_view(run, table)
         elif unit.builder:
             if _clear_what_changed(run, unit, changes):
-                pkgutil.resolve_name(unit.builder)(run, *arguments)
+                (builder or pkgutil.resolve_name(unit.builder))(run)
         elif table.sharded and (run.shards > 1 or run.config.engine != "local"):
             run.map_shards(_run_query, unit, changes)
         else:
@@ -57,16 +55,9 @@ def build_unit(draft: Draft, unit: Unit, *arguments: object) -> Built:
         started = time.perf_counter()
         built = Built(checks=audit(run, unit), notes=run.edits.notes, warnings=run.edits.warnings)
         built.check_seconds = time.perf_counter() - started
-        for name in unit.names:
-            built.rows += sum(file.rows for file in run.files(name) if file.path in run.edits.unchecked)
-            state = run.tables[name].with_change(run.files(name), run.edits.since.get(name, {}))
-            files = (
-                draft.writer.compact(run.db, name, state, at_least=_MERGE_AT_FILES)
-                if name in run.edits.since
-                else state.files
-            )
-            days = sorted({*state.days, *run.days}) if draft.catalog.tables[name].refresh == "daily" else []
-            draft.tables[name] = _stamped(draft, unit, state.model_copy(update={"files": files, "days": days}))
+        for table in unit.tables:
+            built.rows += sum(file.rows for file in run.files(table.name) if file.path in run.edits.unchecked)
+            draft.tables[table.name] = _stamped(draft, unit, _state_after(run, table, draft.tables[table.name]))
     return built
 
 
@@ -79,24 +70,50 @@ def skip_unit(draft: Draft, unit: Unit) -> None:
 
 @contextmanager
 def open_run(draft: Draft, unit: Unit) -> Iterator[Run]:
+    """A builder sees the withheld rows of its own tables, so that it neither loses nor repeats them."""
     own = draft.tables[unit.names[0]]
-    needed = {*unit.upstream, *unit.names}
     previous = [*unit.names, *(name for table in unit.tables for name in table.previous)]
+
+    def in_view(name: str, state: TableState) -> TableState:
+        return state.model_copy(update={"files": state.all_files, "withheld": []}) if name in unit.names else state
+
+    needed = {*unit.upstream, *unit.names}
     run = Run(
         config=draft.config,
         writer=draft.writer,
-        tables={name: state for name, state in draft.tables.items() if name in needed},
-        previous={name: draft.previous[name] for name in previous if not draft.previous[name].view},
+        tables={name: in_view(name, state) for name, state in draft.tables.items() if name in needed},
+        previous={name: in_view(name, draft.previous[name]) for name in previous if not draft.previous[name].view},
         day=draft.period.through,
-        days=_days(draft, unit),
+        days=days_due(draft, unit),
         backfill=draft.period.backfill,
         settings_changed=own.fingerprint not in ("", unit.fingerprint),
         templates=unit.templates,
         salt=draft.base.salt,
         erased=draft.base.erased,
+        forgotten=draft.base.forgotten,
     )
     with run.opened():
         yield run
+
+
+def _define_view(run: Run, table: Table) -> None:
+    state, query = run.tables[table.name], run.render(table.query)
+    view = f"SELECT {exact_columns(state)} FROM (\n{query}\n)" if table.of_project else query
+    run.tables[table.name] = state.model_copy(update={"view": view})
+    run.show(table.name)
+
+
+def _state_after(run: Run, table: Table, before: TableState) -> TableState:
+    files = run.files(table.name)
+    state = run.tables[table.name].with_change(
+        [file for file in files if file not in before.withheld], changed_since(run, table)
+    )
+    if table.name in run.edits.since:
+        state = state.model_copy(
+            update={"files": run.writer.compact(run.db, table.name, state, at_least=_MERGE_AT_FILES)}
+        )
+    days = sorted({*state.days, *run.days}) if table.refresh == "daily" else []
+    return state.model_copy(update={"days": days, "withheld": [file for file in files if file in before.withheld]})
 
 
 def _run_query(run: Run, unit: Unit, changes: Changes) -> None:
@@ -137,21 +154,6 @@ def _first_day_to_redo(run: Run, table: Table) -> date:
     return max(BEGINNING, min(since or first_new_day, first_new_day))
 
 
-def _changes(draft: Draft, unit: Unit) -> Changes:
-    seen = draft.tables[unit.names[0]].seen
-    changes = {name: draft.tables[name].changed_after(seen.get(name, "")) for name in unit.upstream}
-    return {name: by_shard for name, by_shard in changes.items() if by_shard}
-
-
-def _days(draft: Draft, unit: Unit) -> list[date]:
-    daily = next((draft.tables[table.name] for table in unit.tables if table.refresh == "daily"), None)
-    if daily is None:
-        return draft.period.days
-    if daily.through is None:  # emptied by a changed setting, so every day that it held is due again
-        return sorted({*daily.days, *draft.period.days})
-    return draft.period.days if draft.period.recompute else sorted(set(draft.period.days) - set(daily.days))
-
-
 def _occasion(draft: Draft, unit: Unit) -> str:
     period = draft.period
     if unit.reads_sources:
@@ -170,15 +172,3 @@ def _stamped(draft: Draft, unit: Unit, state: TableState) -> TableState:
             "seen": {name: draft.tables[name].last_change for name in unit.upstream},
         }
     )
-
-
-@contextmanager
-def _explained(unit: Unit) -> Iterator[None]:
-    try:
-        yield
-    except duckdb.Error as error:
-        reason = str(error).splitlines()[0]
-        if isinstance(error, duckdb.DataError | duckdb.InvalidInputException):
-            reason = re.sub(r"(['\"]).*\1", "(a value)", reason)  # it may be someone's id or reading
-        failure = OSError if isinstance(error, duckdb.IOException) else PulsepathError
-        raise failure(f"could not build {', '.join(unit.names)}: {reason}") from error

@@ -12,6 +12,7 @@ import duckdb
 from pulsepath.config import Config
 from pulsepath.engine.connection import size_buffers, working_connection
 from pulsepath.engine.edits import Edits
+from pulsepath.engine.own_rows import guarded
 from pulsepath.lake.erasure import erased_condition
 from pulsepath.lake.manifest import BEGINNING, WHOLE, DataFile, TableState
 from pulsepath.lake.views import select_table
@@ -28,6 +29,8 @@ class Workspace:
     previous: dict[str, TableState]
     salt: str = ""
     erased: Sequence[str] = ()
+    forgotten: Sequence[str] = ()
+    """Digests of the source files that must stay out."""
     only_shards: Sequence[int] | None = None
     edits: Edits = field(default_factory=Edits)
     db: duckdb.DuckDBPyConnection = field(init=False, repr=False, compare=False)
@@ -49,12 +52,14 @@ class Workspace:
                 return self.write(table, "FROM rows_to_write")
             finally:
                 self.db.unregister("rows_to_write")
-        files = self.writer.write(self.db, table, self.tables[table], rows, shard=self.shard)
+        state = self.tables[table]
+        rows = guarded(rows, state) if state.of_project else rows
+        files = self.writer.write(self.db, table, state, rows, shard=self.shard)
         self.edits.added.setdefault(table, []).extend(files)
         for file in files:
             self.edits.unchecked.add(file.path)
             self.edits.touch(table, file.shard, file.first_day)
-        self._show(table)
+        self.show(table)
         return sum(file.rows for file in files)
 
     def delete(self, table: str, where: str) -> int:
@@ -68,13 +73,18 @@ class Workspace:
                 kept = self.writer.without(self.db, table, state, file, where) if matches < file.rows else []
                 self._replace(table, file, kept, day)
                 deleted += matches
-        self._show(table)
+        self.show(table)
         return deleted
 
     def delete_from(self, table: str, day: date) -> None:
         """Removes a day and all after it."""
         self._deletable(table)
         self._drop_from(table, day)
+
+    def show(self, table: str) -> None:
+        """Makes the table's name stand for its present rows."""
+        rows = select_table(self.writer.store, self.tables[table], self.files(table))
+        self.db.execute(f"CREATE OR REPLACE VIEW {identifier(table)} AS {rows}")
 
     def files(self, table: str) -> list[DataFile]:
         files = [*self.tables[table].files, *self.edits.added.get(table, ())]
@@ -99,7 +109,7 @@ class Workspace:
                 CREATE SCHEMA published""")
             size_buffers(self.db, self.most_rows())
             for name in self.tables:
-                self._show(name)
+                self.show(name)
             for name, state in self.previous.items():
                 rows = select_table(self.writer.store, state, self._in_view(state.files))
                 self.db.execute(f"CREATE VIEW published.{identifier(name)} AS {rows}")
@@ -119,7 +129,7 @@ class Workspace:
             elif file.last_day and file.last_day >= day:
                 later = f"{identifier(str(state.dated_by))} >= {literal(day)}"
                 self._replace(table, file, self.writer.without(self.db, table, state, file, later), day)
-        self._show(table)
+        self.show(table)
 
     def _in_view(self, files: list[DataFile]) -> list[DataFile]:
         return [file for file in files if self.only_shards is None or file.shard in (WHOLE, *self.only_shards)]
@@ -130,7 +140,3 @@ class Workspace:
         self.edits.touch(table, file.shard, day)
         if file.path in self.edits.unchecked:
             self.edits.unchecked.update(part.path for part in kept)
-
-    def _show(self, table: str) -> None:
-        rows = select_table(self.writer.store, self.tables[table], self.files(table))
-        self.db.execute(f"CREATE OR REPLACE VIEW {identifier(table)} AS {rows}")

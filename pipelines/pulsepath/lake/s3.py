@@ -11,16 +11,18 @@ from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import duckdb
 import fsspec
 from botocore.exceptions import BotoCoreError
 
 from pulsepath.errors import LakeBusyError
+from pulsepath.lake.store import Listing
 
 _LEASE = timedelta(seconds=60)
 _SMALL_FILE = 2**18
+_CREATE_ATTEMPTS = 5
 
 
 def _s3() -> Any:
@@ -57,6 +59,8 @@ class _DataFiles(fsspec.AbstractFileSystem):
 
 
 class S3Store:
+    guards_content = True
+
     def __init__(self, url: str) -> None:
         self.location = url.rstrip("/")
         self._root = self.location.removeprefix("s3://")
@@ -68,10 +72,17 @@ class S3Store:
         db.register_filesystem(_DataFiles())
 
     def names(self, folder: str) -> list[str]:
+        return sorted(self.listing(folder))
+
+    def listing(self, folder: str) -> Listing:
         try:
-            return sorted(key.removeprefix(f"{self._root}/") for key in _s3().find(self._key(f"{folder}/")))
+            found = _s3().find(self._key(f"{folder}/"), detail=True)
         except BotoCoreError as error:
             raise OSError(f"{self.location}: {error}") from error
+        return {key.removeprefix(f"{self._root}/"): (it["size"], it["LastModified"]) for key, it in found.items()}
+
+    def open(self, name: str) -> BinaryIO:
+        return _s3().open(self._key(name))
 
     def read(self, name: str) -> bytes | None:
         try:
@@ -86,14 +97,20 @@ class S3Store:
             raise OSError(f"{self.location}: {error}") from error
 
     def create(self, name: str, content: bytes) -> None:
-        try:
-            _s3().pipe_file(self._key(name), content, mode="create")  # a conditional PUT, If-None-Match
-        except OSError:
-            # Servers word the refusal in different ways. Our own content is there if only the reply was lost.
-            if (found := self.read(name)) is None:
-                raise
-            if found != content:
-                raise FileExistsError(name) from None
+        """A conditional PUT. One that meets another in flight gets a 409 with nothing written, and is tried again."""
+        for attempt in range(1, _CREATE_ATTEMPTS + 1):
+            try:
+                _s3().pipe_file(self._key(name), content, mode="create")
+                return
+            except OSError:
+                # Servers word the refusal in different ways. Our own content is there if only the reply was lost.
+                if (found := self.read(name)) == content:
+                    return
+                if found is not None:
+                    raise FileExistsError(name) from None
+                if attempt == _CREATE_ATTEMPTS:
+                    raise
+            time.sleep(random.uniform(0, 0.1 * 2**attempt))
 
     def put(self, file: Path, name: str) -> None:
         _s3().put_file(str(file), self._key(name))

@@ -7,17 +7,23 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from datetime import UTC, datetime
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Protocol
+from typing import BinaryIO, Protocol
 
 import duckdb
 
 from pulsepath.errors import ConfigError, LakeBusyError
 
+Listing = dict[str, tuple[int, datetime]]
+"""Each file's size, and when it was last written."""
+
 
 class Store(Protocol):
     location: str
+    guards_content: bool
+    """Whether the storage itself keeps a file from changing unless it is written to."""
 
     def url(self, name: str) -> str:
         """What DuckDB opens to read the file."""
@@ -27,6 +33,10 @@ class Store(Protocol):
 
     def names(self, folder: str) -> list[str]:
         """Every file at any depth under the folder, sorted."""
+
+    def listing(self, folder: str) -> Listing: ...
+
+    def open(self, name: str) -> BinaryIO: ...
 
     def read(self, name: str) -> bytes | None: ...
 
@@ -64,6 +74,8 @@ def open_store(location: str | os.PathLike[str]) -> Store:
 
 
 class LocalStore:
+    guards_content = False
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder.expanduser().resolve()
         self.location = str(self.folder)
@@ -80,6 +92,17 @@ class LocalStore:
             for parent, _, files in os.walk(self.folder / folder)
             for file in files
         )
+
+    def listing(self, folder: str) -> Listing:
+        found = {}
+        for name in self.names(folder):
+            with suppress(FileNotFoundError):  # a writer may be clearing up
+                status = (self.folder / name).stat()
+                found[name] = (status.st_size, datetime.fromtimestamp(status.st_mtime, UTC))
+        return found
+
+    def open(self, name: str) -> BinaryIO:
+        return (self.folder / name).open("rb")
 
     def read(self, name: str) -> bytes | None:
         try:
@@ -135,7 +158,7 @@ class LocalStore:
         if not (self.folder / "locks").is_dir():
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             present = {path.name for path in self.folder.glob("[!.]*")} - {"lost+found"}
-            if present and not present & {"manifests", "locks"}:
+            if present and not present & {"manifests", "locks", "published.json"}:
                 raise ConfigError(f"{self.folder} holds other files; a lake needs a folder of its own")
             self.folder.chmod(0o700)
             (self.folder / "locks").mkdir(exist_ok=True)

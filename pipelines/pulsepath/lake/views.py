@@ -23,11 +23,17 @@ def cast_columns(types: Mapping[str, str]) -> str:
 def select_files(store: Store, types: Mapping[str, str], files: Iterable[DataFile]) -> str:
     if urls := [store.url(file.path) for file in files]:
         return f"SELECT * FROM read_parquet({literal(urls)}, hive_partitioning = false)"
-    nothing = ", ".join(f"CAST(NULL AS {kind}) AS {identifier(name)}" for name, kind in types.items())
-    return f"SELECT {nothing} WHERE false"
+    return f"SELECT {_nothing(types)} WHERE false"
 
 
 def select_table(store: Store, state: TableState, files: Iterable[DataFile] | None = None) -> str:
+    if state.damaged:
+        refusal = literal("a file of this table is damaged; run `pulsepath verify`")
+        return f"SELECT {_nothing(state.types)} WHERE CAST(error({refusal}) AS BOOLEAN)"
     if state.view:
         return f"SELECT {cast_columns(state.types)} FROM (\n{state.view}\n)"
     return select_files(store, state.types, state.files if files is None else files)
+
+
+def _nothing(types: Mapping[str, str]) -> str:
+    return ", ".join(f"CAST(NULL AS {kind}) AS {identifier(name)}" for name, kind in types.items())

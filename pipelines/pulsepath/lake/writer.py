@@ -8,6 +8,7 @@ from pathlib import Path
 
 import duckdb
 
+from pulsepath.lake.checksum import checksum
 from pulsepath.lake.manifest import WHOLE, DataFile, TableState, token
 from pulsepath.lake.plans import is_scan
 from pulsepath.lake.store import Store
@@ -66,12 +67,16 @@ class Writer:
             for local, rows, _, _, statistics, partition_keys, *_ in written:
                 if rows:
                     days = statistics[identifier(state.dated_by)] if state.dated_by else {}
+                    with Path(local).open("rb") as content:
+                        summed = checksum(content)
                     file = DataFile(
                         path=f"{self.folder}/{name}-{token()}.parquet",
                         rows=rows,
                         shard=int(partition_keys["_shard"]) if shard is None else shard,
                         first_day=days.get("min"),
                         last_day=days.get("max"),
+                        size=Path(local).stat().st_size,
+                        checksum=summed,
                     )
                     self.store.put(Path(local), file.path)
                     files.append(file)

@@ -3,6 +3,7 @@
 import graphlib
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from pulsepath.config import Config
@@ -47,6 +48,14 @@ class Unit:
 class Catalog:
     tables: dict[str, Table]
     units: list[Unit]
+
+    @cached_property
+    def our_column_names(self) -> set[str]:
+        return {name for table in self.tables.values() if not table.of_project for name in table.columns}
+
+    @property
+    def landing(self) -> Unit:
+        return next(unit for unit in self.units if unit.reads_sources)
 
     def unit_of(self, table: str) -> Unit:
         return next(unit for unit in self.units if table in unit.names)

@@ -21,6 +21,9 @@ class Column(Section):
     """The only values allowed, if any are listed."""
     free_text: bool = False
     """Text, such as a file's name, in which an erasure blanks the person's id."""
+    holds_ids: bool | None = None
+    """Whether erasure and exclusion look for people here. In a project's table they do so unless told otherwise in any
+    text, and any whole number whose name ends in `id`, but for names that pulsepath uses for something else."""
     for_each: str = ""
     """A list or dict in the config: the column is repeated, with `{item}` and, for a dict, `{value}` filled in."""
 
@@ -75,6 +78,10 @@ class Declaration(Section):
     """Working state: published in the schema `internal`, and free to change between releases."""
     issued: bool = False
     """Given to people, so its rows cannot be deleted, and a rollback keeps them."""
+    erased_by: list[str] = []
+    """SQL for further values, beside its ids, by which an erasure knows a row."""
+    lists_excluded: bool = False
+    """The engine keeps the people that it lists out of every public table."""
     holds_models: bool = False
     """Fitted to people's data, so an erasure empties it."""
 

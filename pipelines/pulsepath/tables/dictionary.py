@@ -7,7 +7,7 @@ from pulsepath.tables.declaration import Column
 _REFRESH = {
     "snapshot": "Rebuilt each night.",
     "history": "Corrected when late data arrives.",
-    "daily": "Each run adds its day, and `backfill` a range; earlier days stay as they were.",
+    "daily": "Each run adds its day, and `backfill` a range.",
     "record": "",
     "view": "A view.",
 }
@@ -16,7 +16,10 @@ _ZONES = {"TIMESTAMP": "UTC"}
 
 def table_comment(table: Table) -> str:
     refresh = "Stays as issued." if table.issued else _REFRESH[table.refresh]
-    return _one_line(f"{table.grain} {table.description} {refresh}")
+    if table.refresh == "daily":
+        refresh += " Earlier days stay as they were." if table.of_project else f" {_REFRESH['history']}"
+    empty = f"May be empty: {table.may_be_empty}" if table.may_be_empty else ""
+    return _one_line(f"{table.grain} {table.description} {refresh} {empty.removesuffix('.') + '.' if empty else ''}")
 
 
 def column_comment(column: Column) -> str:

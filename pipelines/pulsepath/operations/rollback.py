@@ -1,39 +1,63 @@
 """Publishing an earlier version's tables again."""
 
+from dataclasses import replace
+
 from pulsepath.config import Config
-from pulsepath.engine.connection import working_connection
+from pulsepath.engine.connection import explained, working_connection
 from pulsepath.engine.log import LOG_TABLES
 from pulsepath.engine.shards import resharded
-from pulsepath.engine.staging import run_folder
+from pulsepath.engine.states import described, outdated
+from pulsepath.engine.withholding import withhold
 from pulsepath.errors import ConfigError, LakeError
-from pulsepath.lake.manifest import Manifest, commit, kept_manifests, published
+from pulsepath.lake.damage import with_damage_set_aside
+from pulsepath.lake.manifest import Manifest, TableState, commit, kept_manifests
 from pulsepath.lake.reader import point_readers_at
-from pulsepath.lake.store import open_store
-from pulsepath.lake.writer import Writer
-from pulsepath.outputs.reports import REPORT, save_report
+from pulsepath.lake.views import select_files
+from pulsepath.operations.erase import finish_erasure
+from pulsepath.operations.writing import sole_writer
+from pulsepath.outputs.exports import rewrite_exports
 
 
 def rollback(config: Config, version: int | None = None) -> str:
     """What was issued to people, and the log of runs, stay as they are now: those things did happen."""
-    store = open_store(config.lake_location)
-    with store.lock("writer"):
-        current = published(store)
+    finish_erasure(config)
+    with sole_writer(config, "rollback") as (current, writer), explained("roll back"):
+        store = writer.store
         target = _target(current, [manifest for manifest in kept_manifests(store) if manifest.day], version)
-        staying = {name: state for name, state in current.tables.items() if state.issued or name in LOG_TABLES}
-        if target.shards != current.shards:
-            assert target.day
-            writer = Writer(store, run_folder(current, "rollback"), target.shards, target.day)
-            with working_connection(config, store) as db:
+        target, checked = with_damage_set_aside(store, [described(target), current])
+        writer = replace(writer, shards=target.shards, today=target.day or writer.today)
+        staying = _staying(checked, target)
+        with working_connection(config, store) as db:
+            if target.shards != current.shards:
                 staying = {name: resharded(db, writer, name, state) for name, state in staying.items()}
+            forgotten = set(current.forgotten)
+            if forgotten and (
+                ledger := target.tables.get("source_files")
+            ):  # a file that the target holds is wanted again
+                held = db.execute(f"SELECT digest FROM ({select_files(store, ledger.types, ledger.files)})")
+                forgotten -= {digest for (digest,) in held.fetchall()}
+        tables = target.tables | staying
+        damaged = {name for name, state in tables.items() if state.damaged}
+        tables |= withhold(config, writer, tables, tables.keys() - damaged)
         restored = {"day": target.day, "night": target.night, "shards": target.shards}
-        manifest = commit(store, current, kind="rollback", tables=target.tables | staying, **restored)
+        restored["forgotten"] = sorted({*forgotten, *target.forgotten})
+        manifest = commit(store, current, kind="rollback", tables=tables, **restored)
         point_readers_at(store, manifest)
-        if REPORT in store.names("exports"):
-            save_report(store)
+        rewrite_exports(config, store, manifest)
     return (
         f"Published version {manifest.version}: the tables of version {target.version}, for {target.day}. "
         "Issued goals and alerts stay. The next run takes in again whatever later files are still in the sources."
-    )
+    ) + (f" Damaged: {', '.join(sorted(damaged))}; see `pulsepath verify`." if damaged else "")
+
+
+def _staying(current: Manifest, target: Manifest) -> dict[str, TableState]:
+    """Excluded people stay hidden too, until a run has read the users again. Damaged tables go back with the rest."""
+    return {
+        name: outdated(state) if state.lists_excluded else state
+        for name, state in current.tables.items()
+        if (state.issued or state.lists_excluded or name in LOG_TABLES)
+        and not (state.damaged and name in target.tables)
+    }
 
 
 def _target(current: Manifest, kept: list[Manifest], version: int | None) -> Manifest:
@@ -43,5 +67,5 @@ def _target(current: Manifest, kept: list[Manifest], version: int | None) -> Man
         raise LakeError("no earlier version is kept to roll back to")
     by_version = {manifest.version: manifest for manifest in kept}
     if version not in by_version:
-        raise ConfigError(f"version {version} is not kept; these are: {', '.join(map(str, by_version))}")
+        raise ConfigError(f"version {version} is not kept, or is damaged; these are: {', '.join(map(str, by_version))}")
     return by_version[version]

@@ -4,8 +4,8 @@ import gc
 import logging
 import pkgutil
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import date
 
@@ -13,11 +13,15 @@ from pulsepath.config import Config
 from pulsepath.engine.draft import Request
 from pulsepath.engine.night import Night
 from pulsepath.engine.step import StepResult
-from pulsepath.errors import ConfigError
+from pulsepath.errors import ConfigError, PulsepathError
 from pulsepath.lake.cleanup import drop_leftovers
 from pulsepath.lake.manifest import Manifest, published
 from pulsepath.lake.store import Store, open_store
-from pulsepath.steps import BUILD_STEPS, BY_NAME, STEPS, prerequisites
+from pulsepath.operations.erase import finish_erasure
+from pulsepath.outputs.exports import update_after_failure
+from pulsepath.outputs.health import lateness
+from pulsepath.steps import BUILD_STEPS, BY_NAME, EVALUATE, STEPS, Step, prerequisites
+from pulsepath.tables.catalog import Catalog
 
 __all__ = ["Outcome", "Request", "evaluate", "run", "run_step"]
 
@@ -53,51 +57,45 @@ def run(
         raise ConfigError(f"unknown step '{until}'; the steps are {', '.join(names)}")
     if not config.sources:
         raise ConfigError("the config has no [[sources]]")
-    names = names[: names.index(until) + 1] if until else names
-    request = Request(day, backfill_from)
-    with _sole_writer(config, request) as night:
-        results = [_reported(night.build(name)) for name in names if name in BUILD_STEPS]
-        manifest = _publish(night)
-        changed = manifest.version != night.draft.base.version
-        for name in names:
-            if name not in BUILD_STEPS:
-                results.append(_reported(_after_publishing(config, night.draft.store, name, request)))
-    return Outcome(manifest, changed, results)
+    with _sole_writer(config, Request(day, backfill_from)) as night:
+        outcome = _build_and_deliver(night, STEPS[: names.index(until) + 1] if until else STEPS)
+    if day is None and (late := lateness(config, outcome.manifest)):
+        _log.warning("%12swarning: %s", "", late)
+    return outcome
 
 
 @_collecting_seldom()
-def run_step(config: Config, step: str, request: Request, run_key: str) -> StepResult:
+def run_step(config: Config, name: str, request: Request, run_key: str) -> StepResult:
     """One step, as a task. Tasks with the same `run_key` make one run, and may run side by side.
 
     Earlier steps that are missing or out of date are done first, so any task can be cleared and run again.
     """
-    store = open_store(config.lake_location)
-    with store.lock("writer", shared=True):
-        if step not in BUILD_STEPS:
-            return _reported(_after_publishing(config, store, step, request))
+    finish_erasure(config)
+    store, step = open_store(config.lake_location), BY_NAME[name]
+    with store.lock("writer", shared=True), _failure_shown(config, store):
+        if name not in BUILD_STEPS:
+            return _deliver(config, store, step, request)
         night = Night(config, store, request, f"task {run_key}")
-        for earlier in prerequisites(step):
+        for earlier in prerequisites(name):
             night.build(earlier, reuse=True)
-        result = _reported(night.build(step))
-        if BY_NAME[step].publishes:
-            _publish(night)
+        result = _build(night, step)
+        if step.publishes and _publish(night).version != night.draft.base.version:
+            result.status = "built"
         return result
 
 
 @_collecting_seldom()
 def evaluate(config: Config) -> Outcome:
     """Builds and publishes the tables that judge the churn models, from the lake as it is published."""
-    store = open_store(config.lake_location)
-    with _sole_writer(config, Request(published(store).day)) as night:
-        if behind := night.behind_config("churn"):
+    with _sole_writer(config, Request(published(open_store(config.lake_location)).day)) as night:
+        if behind := night.behind_config(EVALUATE.judges):
             raise ConfigError(f"table {behind} is not built with the present config; do `pulsepath run` first")
-        result = _reported(night.build("evaluate"))
-        manifest = night.publish()
-    return Outcome(manifest, manifest.version != night.draft.base.version, [result])
+        return _build_and_deliver(night, [EVALUATE])
 
 
 @contextmanager
 def _sole_writer(config: Config, request: Request) -> Iterator[Night]:
+    finish_erasure(config)
     store = open_store(config.lake_location)
     with store.lock("writer"):
         night = Night(config, store, request, "sole writer")
@@ -108,33 +106,67 @@ def _sole_writer(config: Config, request: Request) -> Iterator[Night]:
             drop_leftovers(store, night.draft.folder)
 
 
-def _publish(night: Night) -> Manifest:
-    from pulsepath.goals.export import export_goals
-
-    started, manifest = time.perf_counter(), night.publish()
-    notes = export_goals(night.draft.store, night.draft.period.through)
-    outcome = "nothing new" if manifest.version == night.draft.base.version else f"version {manifest.version}"
-    _log.info("%-12s%s (%.1f s)", "publish", outcome, time.perf_counter() - started)
-    for note in notes:
-        _log.info("%12s%s", "", note)
-    return manifest
+@contextmanager
+def _failure_shown(config: Config, store: Store) -> Iterator[None]:
+    try:
+        yield
+    except Exception:
+        with suppress(Exception):  # the first error is the one to report
+            update_after_failure(config, store)
+        raise
 
 
-def _after_publishing(config: Config, store: Store, step: str, request: Request) -> StepResult:
-    started, result = time.perf_counter(), StepResult(step=step)
-    pkgutil.resolve_name(BY_NAME[step].action)(config, store, request, result)
-    result.seconds = time.perf_counter() - started
+def _build_and_deliver(night: Night, steps: Sequence[Step]) -> Outcome:
+    draft, failures = night.draft, []
+    with _failure_shown(draft.config, draft.store):
+        results = [_build(night, step) for step in steps if step.name in BUILD_STEPS]
+        manifest = _publish(night)
+    for step in STEPS:
+        if step.name not in BUILD_STEPS and (step in steps or step.follows_every_publish):
+            try:
+                results.append(_deliver(draft.config, draft.store, step, night.request, draft.catalog))
+            except PulsepathError as error:  # a database that is down must not hold up the list
+                failures.append(error)
+    for failure in failures[1:]:
+        _log.error("pulsepath: %s", failure)
+    if failures:
+        raise failures[0]
+    return Outcome(manifest, manifest.version != draft.base.version, results)
+
+
+def _build(night: Night, step: Step) -> StepResult:
+    result = night.build(step.name)
+    if not (step.publishes and result.status == "unchanged"):  # then `_publish` says all that there is to say
+        _report(result)
     return result
 
 
-def _reported(result: StepResult) -> StepResult:
-    if result.step == "publish" and result.status == "unchanged":  # it built no tables, and `_publish` says the rest
-        return result
+def _publish(night: Night) -> Manifest:
+    started, manifest = time.perf_counter(), night.publish()
+    outcome = "nothing new" if manifest.version == night.draft.base.version else f"version {manifest.version}"
+    _log.info("%-12s%s (%.1f s)", "publish", outcome, time.perf_counter() - started)
+    return manifest
+
+
+def _deliver(config: Config, store: Store, step: Step, request: Request, catalog: Catalog | None = None) -> StepResult:
+    started, result = time.perf_counter(), StepResult(step=step.name)
+    try:
+        pkgutil.resolve_name(step.action)(config, store, step, request, result, catalog)
+    except PulsepathError:
+        result.status = "failed"
+        raise
+    finally:
+        result.seconds = time.perf_counter() - started
+        if result.status != "skipped":
+            _report(result)
+    return result
+
+
+def _report(result: StepResult) -> None:
     work = f"{result.rows:,} rows, {len(result.checks)} checks" if result.checks else "done"
     outcome = {"built": work, "unchanged": "nothing new"}.get(result.status, result.status)
-    _log.info("%-12s%s (%.1f s)", result.step, outcome, result.seconds)
+    _log.info("%-11s %s (%.1f s)", result.step, outcome, result.seconds)
     for note in result.notes:
         _log.info("%12s%s", "", note)
     for warning in result.warnings:
         _log.warning("%12swarning: %s", "", warning)
-    return result

@@ -13,15 +13,21 @@ class Step:
     """Tables of which at least one must have rows, or the step is skipped."""
     needs_in_words: str = ""
     action: str = "pulsepath.engine.step:build_tables"
-    """Called with the draft and the step's result to fill in; after publishing, with the published lake."""
+    """Called with the draft and the step's result to fill in; after publishing, with the config and the store."""
     lands_with: str = ""
     """The builder that takes in the sources."""
     picks_day_with: str = ""
     """Finds the latest day that has arrived, in the tables that `lands_with` builds."""
     publishes: bool = False
+    follows_every_publish: bool = False
+    """It is done even by a run that stops before it."""
+    judges: str = ""
+    """The step whose tables must be built with the present config."""
 
 
-_ACTIVITY = ("heart_rate", "activity_summaries")
+_ACTIVITY = ("heart_rate", "activity_summaries", "recorded_workouts", "step_counts")
+_ABOUT_GOALS = ("programme_starts", "goals_given", "goal_overrides", "external_factors")
+_OUTPUTS = "pulsepath.outputs.exports:update_step"
 
 STEPS = (
     Step(
@@ -34,14 +40,16 @@ STEPS = (
     Step("metrics", ("sessions",), ("events", *_ACTIVITY), "events, heart rate or activity"),
     Step("navigation", ("metrics",), ("events",), "events"),
     Step("engagement", ("metrics",), ("events",), "events"),
-    Step("goals", ("metrics",), (*_ACTIVITY, "programme_starts", "goals_given"), "heart rate or activity"),
+    Step("goals", ("metrics",), (*_ACTIVITY, *_ABOUT_GOALS), "heart rate or activity"),
     Step("churn", ("navigation", "engagement", "goals"), ("events",), "events"),
     Step("comparisons", ("churn",)),
     Step("publish", ("comparisons",), publishes=True),
-    Step("alerts", ("publish",), action="pulsepath.outputs.actions:announce"),
-    Step("report", ("publish",), action="pulsepath.outputs.actions:report"),
+    Step("exports", ("publish",), action=_OUTPUTS, follows_every_publish=True),
+    Step("destinations", ("publish",), action=_OUTPUTS, follows_every_publish=True),
+    Step("alerts", ("exports",), action=_OUTPUTS),
+    Step("report", ("exports", "destinations"), action=_OUTPUTS),
 )
-EVALUATE = Step("evaluate", ("publish",), ("events",), "events")
+EVALUATE = Step("evaluate", ("publish",), ("events",), "events", publishes=True, judges="churn")
 """Run on demand, on the published tables."""
 
 BY_NAME = {step.name: step for step in (*STEPS, EVALUATE)}
@@ -53,5 +61,9 @@ def prerequisites(name: str) -> list[str]:
     return [step.name for step in STEPS if step.name in found]
 
 
-BUILD_STEPS = (*prerequisites("publish"), "publish", "evaluate")
+BUILD_STEPS = tuple(
+    dict.fromkeys(
+        name for step in BY_NAME.values() if step.publishes for name in (*prerequisites(step.name), step.name)
+    )
+)
 """The steps that can hold tables."""

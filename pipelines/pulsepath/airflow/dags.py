@@ -12,9 +12,10 @@ from airflow.sdk import DAG, Asset, AssetAll, AssetOrTimeSchedule, AssetTriggere
 
 from pulsepath.airflow import tasks
 from pulsepath.airflow.days import MorningAfter
-from pulsepath.config import load_config
-from pulsepath.errors import ConfigError
+from pulsepath.airflow.runs import READY, READY_AFTER, timezone_in
 from pulsepath.steps import STEPS
+
+_UNLESS_FAILED = "none_failed"  # a task that had nothing to do is skipped, and what follows it still runs
 
 
 class AppDags(NamedTuple):
@@ -22,7 +23,7 @@ class AppDags(NamedTuple):
     evaluate: DAG
     upkeep: DAG
     tables: Asset
-    """Updated by every publish of the nightly DAG."""
+    """Updated by each run of the nightly DAG, once its exports and destinations are done."""
 
 
 def add_dags(
@@ -41,7 +42,7 @@ def add_dags(
     and None turns a schedule off. `default_args` goes to every task, over the retries and timeout set here.
     """
     path = Path(config).absolute()
-    timezone, tables = _timezone(path), Asset(f"{name}_tables")
+    timezone, tables = timezone_in(path), Asset(f"{name}_tables")
     shared: dict[str, Any] = {
         "catchup": False,  # One night takes in everything that earlier ones missed.
         "max_active_runs": 1,
@@ -58,19 +59,23 @@ def add_dags(
 
     with DAG(
         f"{name}_nightly",
-        description="Brings the lake up to the end of a day, then sends its alerts and writes its report.",
+        description="Brings the lake up to the end of a day, then its exports, destinations and report.",
         schedule=_nightly_schedule(at, timezone, on_assets),
-        params={"day": Param(None, type=["null", "string"], format="date", description="Empty: the latest with data.")},
+        params={"day": Param(None, type=["null", "string"], format="date", description="Empty: the latest to arrive.")},
         **shared,
     ) as nightly:
         for step in STEPS:
             task = PythonOperator(
                 task_id=step.name,
                 python_callable=partial(tasks.run_step, path, step.name),
-                outlets=[tables] if step.name == "publish" else [],
+                trigger_rule=_UNLESS_FAILED,
                 max_active_tis_per_dag=1,
             )
             task.set_upstream([nightly.get_task(earlier) for earlier in step.after])
+        ready = PythonOperator(
+            task_id=READY, python_callable=partial(tasks.ready, path), trigger_rule=_UNLESS_FAILED, outlets=[tables]
+        )
+        ready.set_upstream([nightly.get_task(earlier) for earlier in READY_AFTER])
 
     def periodic(work: Callable[[Path], None], cron: str | None, description: str) -> DAG:
         schedule = CronTriggerTimetable(cron, timezone=timezone) if cron else None
@@ -94,10 +99,3 @@ def _nightly_schedule(at: str | None, timezone: str, assets: Sequence[Asset]) ->
     if clock is None:
         return AssetTriggeredTimetable(assets=AssetAll(*assets), batch_asset_events=True)
     return AssetOrTimeSchedule(timetable=clock, assets=assets, batch_asset_events=True)
-
-
-def _timezone(config: Path) -> str:
-    try:
-        return load_config(config).timezone
-    except ConfigError:  # The DAGs stay, so that the mistake shows as a failed run and not as a night that never came.
-        return "UTC"

@@ -1,4 +1,4 @@
-"""Which day a run of the nightly DAG is for.
+"""The nightly DAG's timetable.
 
 No built-in timetable has a logical date that is the day itself and a start some hours after that day ends. With those,
 either `ds` is a day off or a backfill's `--to-date` is left out.
@@ -13,16 +13,6 @@ from airflow.plugins_manager import AirflowPlugin
 from airflow.timetables.base import DagRunInfo, DataInterval, TimeRestriction, Timetable
 
 _DAY = timedelta(days=1)
-
-
-def day_of_run(logical_date: datetime | None, run_after: datetime, manual: bool, chosen: str | None) -> date | None:
-    """None stands for the latest day with data."""
-    if chosen and manual:
-        return date.fromisoformat(chosen)
-    # The trigger form fills in the present moment as the logical date, and nobody means an unfinished day by that.
-    if logical_date is None or (manual and _day_of(logical_date) >= _day_of(run_after)):
-        return None
-    return _day_of(logical_date)
 
 
 class MorningAfter(Timetable):
@@ -51,15 +41,15 @@ class MorningAfter(Timetable):
     ) -> DagRunInfo | None:
         earliest_days = []
         if last_automated_data_interval:
-            earliest_days.append(_day_of(last_automated_data_interval.start) + _DAY)
+            earliest_days.append(day_of(last_automated_data_interval.start) + _DAY)
         if restriction.earliest:
-            earliest_days.append(_day_of(restriction.earliest))
+            earliest_days.append(day_of(restriction.earliest))
         if not restriction.catchup or not earliest_days:
             now = pendulum.now(self._timezone)
             yesterday = now.date() - _DAY
             earliest_days.append(yesterday if self._start(yesterday) <= now else yesterday - _DAY)
         day = max(earliest_days)
-        if restriction.latest and day > _day_of(restriction.latest):
+        if restriction.latest and day > day_of(restriction.latest):
             return None
         return DagRunInfo.interval(_moment(day, time(), settings.TIMEZONE), self._start(day))
 
@@ -74,7 +64,7 @@ class Plugin(AirflowPlugin):
     timetables = [MorningAfter]
 
 
-def _day_of(moment: datetime) -> date:
+def day_of(moment: datetime) -> date:
     """Airflow reads a bare date, as in `--from-date`, in its own default time zone."""
     return date.fromordinal(moment.astimezone(settings.TIMEZONE).toordinal())
 

@@ -3,44 +3,41 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import date
 from pathlib import Path
-from typing import Any
 
 from airflow.sdk import Context, get_current_context
-from airflow.sdk.exceptions import AirflowFailException
+from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 
-from pulsepath.airflow.days import day_of_run
+from pulsepath.airflow.days import day_of
+from pulsepath.airflow.runs import DagRun
 from pulsepath.config import Config, load_config
 from pulsepath.errors import CheckError, ConfigError, InputError
-from pulsepath.steps import prerequisites
 
 _log = logging.getLogger(__name__)
 
 
 def run_step(config_path: Path, step: str) -> None:
-    context = get_current_context()
-    run, day = context["dag_run"], _day(context)
-    backfill = run.run_type == "backfill"
-    # Airflow starts a backfill's runs together, and each publish would void what the others had staged.
-    if backfill and step in prerequisites("publish"):
-        _log.info("In a backfill the publish task does this step, for one day at a time.")
-        return
-
-    from pulsepath import nightly
-
     with _configured(config_path) as config:
-        request = nightly.Request(day, backfill_from=day if backfill else None)
-        nightly.run_step(config, step, request, run_key=f"{run.dag_id} {run.run_id}")
-        for asset in context["outlets"]:
-            context["outlet_events"][asset].extra = _published(config) | {"backfill": backfill}
+        worked = _run(get_current_context()).do(config, step)
+    if not worked:
+        raise AirflowSkipException("There was nothing to do.")
+
+
+def ready(config_path: Path) -> None:
+    context = get_current_context()
+    with _configured(config_path) as config:
+        night = _run(context).finish(config)
+    for asset in context["outlets"]:
+        context["outlet_events"][asset].extra = night
 
 
 def evaluate(config_path: Path) -> None:
     from pulsepath import nightly
 
     with _configured(config_path) as config:
-        nightly.evaluate(config)
+        changed = nightly.evaluate(config).changed
+    if not changed:
+        raise AirflowSkipException("There was nothing new to judge.")
 
 
 def upkeep(config_path: Path) -> None:
@@ -52,7 +49,7 @@ def upkeep(config_path: Path) -> None:
 
 def notify_failure(config_path: Path, context: Context) -> None:
     """Only a failed check is quoted: other errors can name a file, and a file's path can name a person."""
-    from pulsepath.alerts import notify
+    from pulsepath.outputs.channels import notify
 
     task, error = context["ti"], context.get("exception")
     cause = getattr(error, "__cause__", None) or error
@@ -71,14 +68,12 @@ def _configured(config_path: Path) -> Iterator[Config]:
         raise AirflowFailException(str(error)) from error
 
 
-def _day(context: Context) -> date | None:
+def _run(context: Context) -> DagRun:
     run = context["dag_run"]
-    return day_of_run(run.logical_date, run.run_after, run.run_type == "manual", context["params"].get("day"))
-
-
-def _published(config: Config) -> dict[str, Any]:
-    from pulsepath.lake.manifest import published
-    from pulsepath.lake.store import open_store
-
-    manifest = published(open_store(config.lake_location))
-    return {"day": str(manifest.day), "version": manifest.version}
+    return DagRun(
+        key=f"{run.dag_id} {run.run_id}",
+        kind=run.run_type,
+        started=run.run_after,
+        logical_day=day_of(run.logical_date) if run.logical_date else None,
+        chosen_day=context["params"].get("day"),
+    )

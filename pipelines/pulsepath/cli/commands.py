@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import atexit
 import gc
+import os
 import shlex
 import sys
 import time
 from argparse import Namespace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from pulsepath.config import Config, load_config
@@ -62,14 +64,28 @@ def status(arguments: Namespace) -> int:
     from pulsepath.operations.status import lake_status
 
     state = lake_status(load_config(arguments.config))
-    print(state.model_dump_json(indent=2) if arguments.format == "json" else state.as_text())
+    forms = {"text": state.as_text, "json": partial(state.model_dump_json, indent=2), "prometheus": state.as_prometheus}
+    text = forms[arguments.format]().rstrip("\n")
+    if arguments.output:  # by a rename, so that a collector never reads half of it
+        unfinished = arguments.output.with_name(f".{arguments.output.name}.{os.getpid()}")
+        unfinished.write_text(f"{text}\n", encoding="utf-8")
+        unfinished.replace(arguments.output)
+    else:
+        print(text)
     return 1 if state.problems else 0
 
 
 def report(arguments: Namespace) -> None:
     from pulsepath.outputs.reports import save_report
 
-    print(save_report(_store(arguments), arguments.user, arguments.output))
+    config = load_config(arguments.config)
+    print(save_report(config, open_store(config.lake_location), arguments.user, arguments.output))
+
+
+def export(arguments: Namespace) -> None:
+    from pulsepath.outputs.table_file import export_table
+
+    print(export_table(_store(arguments), arguments.table, arguments.output))
 
 
 def evaluate(arguments: Namespace) -> None:
@@ -111,6 +127,12 @@ def upkeep(arguments: Namespace) -> None:
     from pulsepath.operations.upkeep import upkeep
 
     print(upkeep(load_config(arguments.config)))
+
+
+def dag(arguments: Namespace) -> None:
+    from pulsepath.airflow.separate import dag_file
+
+    print(dag_file(arguments.config, arguments.name), end="")
 
 
 def _store(arguments: Namespace) -> Store:

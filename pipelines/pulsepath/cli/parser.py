@@ -50,13 +50,18 @@ def build_parser() -> argparse.ArgumentParser:
     query.add_argument("sql", metavar="SQL")
     query.add_argument("--format", choices=["table", "csv", "json"], default="table")
 
+    export = command("export", "Write a public table to a CSV, JSON Lines or Parquet file.")
+    export.add_argument("table", metavar="TABLE")
+    export.add_argument("--output", type=Path, required=True, metavar="PATH", help="ending in .csv, .jsonl or .parquet")
+
     command("dictionary", "Print every table and column, with its meaning.")
 
     sql = command("sql", "Print a table's SQL, as rendered for this config.")
     sql.add_argument("table", metavar="TABLE")
 
     status = command("status", "Show the state of the lake. Exits 1 if it needs attention.")
-    status.add_argument("--format", choices=["text", "json"], default="text")
+    status.add_argument("--format", choices=["text", "json", "prometheus"], default="text")
+    status.add_argument("--output", type=Path, metavar="FILE", help="default: standard output")
     status.add_argument("--json", dest="format", action="store_const", const="json", help="the same as --format json")
 
     report = command("report", "Write the report, one HTML file that works offline.")
@@ -80,6 +85,9 @@ def build_parser() -> argparse.ArgumentParser:
     verify.add_argument("--repair", action="store_true", help="mend what can be mended, and say what cannot")
 
     command("upkeep", "Merge small files and delete old versions.")
+
+    dag = command("dag", "Print a DAG file for Airflow 2.11 or 3 that runs the steps in this Python environment.")
+    dag.add_argument("--name", default="pulsepath", help="starts the names of the DAGs; default: %(default)s")
     return parser
 
 

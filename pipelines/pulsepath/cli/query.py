@@ -6,7 +6,9 @@ import sys
 import duckdb
 
 from pulsepath.errors import ConfigError
-from pulsepath.lake.reader import open_published
+from pulsepath.lake.damage import refuse_damage
+from pulsepath.lake.manifest import published
+from pulsepath.lake.reader import UNREADABLE, open_published
 from pulsepath.lake.store import Store
 from pulsepath.spreadsheet import write_csv
 
@@ -31,7 +33,9 @@ def print_query(store: Store, sql: str, form: str) -> None:
                 write_csv(sys.stdout, result.columns, result.project(", ".join(cells)).iter_rows())
             else:
                 _print_json(result)
-        except duckdb.Error as error:
+        except UNREADABLE as error:
+            if not isinstance(error, duckdb.ParserException | duckdb.BinderException | duckdb.CatalogException):
+                refuse_damage(store, published(store))
             raise ConfigError(" ".join(str(error).split("\n\nLINE")[0].split())) from None
 
 

@@ -3,6 +3,7 @@
 from pulsepath.lake.store import Store
 from pulsepath.nightly import Outcome
 from pulsepath.outputs.reports import REPORT
+from pulsepath.steps import BUILD_STEPS
 
 _HEADLINE_TABLES = ("events", "rejected_rows", "sessions", "churn_risk", "churn_alerts", "goals")
 
@@ -19,7 +20,7 @@ def closing_summary(store: Store, outcome: Outcome, seconds: float) -> str:
         f"{passed} checks passed, {warnings} warning(s).",
         f"Rows:    {rows}",
     ]
-    if skipped := [step.step for step in steps if step.status == "skipped"]:
+    if skipped := [step.step for step in steps if step.status == "skipped" and step.step in BUILD_STEPS]:
         lines.append(f"Skipped: {', '.join(skipped)} (no input)")
     lines.append(f"Lake:    {store.location}")
     if any(step.step == "report" for step in steps):

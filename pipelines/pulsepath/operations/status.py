@@ -1,22 +1,26 @@
 """The state of a lake, for a person or a monitor."""
 
+from collections.abc import Mapping
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import UTC, date, datetime, time
 from typing import Any
 
-import duckdb
 from pydantic import BaseModel
 from tabulate import tabulate
 
-from pulsepath.alerts import failed_deliveries
 from pulsepath.config import Config
-from pulsepath.engine.draft import today
-from pulsepath.lake.manifest import Manifest, kept_manifests, latest
-from pulsepath.lake.reader import open_published
-from pulsepath.lake.store import open_store
+from pulsepath.errors import LakeError
+from pulsepath.lake.damage import damaged_files, damaged_manifests
+from pulsepath.lake.manifest import Manifest, kept_manifests, latest_despite_damage
+from pulsepath.lake.reader import UNREADABLE
+from pulsepath.lake.store import Store, open_store
+from pulsepath.outputs.exports import progress
+from pulsepath.outputs.health import problems
+from pulsepath.outputs.published import reading
 
 Rows = list[dict[str, Any]]
 
+_DAMAGE_SHOWN = 10
 _SECTIONS = {
     "sources": """
         SELECT source, count(*) AS files, sum(rows_read) AS rows_read, sum(rows_rejected) AS rows_rejected,
@@ -27,7 +31,7 @@ _SECTIONS = {
             arg_max(n_users, day) AS users, arg_max_null(expected_users, day) AS expected_users
         FROM feed_health GROUP BY kind ORDER BY kind""",
     "last_run": """
-        SELECT step, status, round(seconds, 1) AS seconds, rows, warnings, error
+        SELECT step, status, round(seconds, 1) AS seconds, rows, warnings
         FROM runs WHERE version = (SELECT max(version) FROM runs) ORDER BY started_at""",
     "models": """
         SELECT model, fitted_for, (SELECT max(day) FROM runs WHERE published) - fitted_for AS age_days
@@ -51,6 +55,7 @@ class Status(BaseModel):
     feeds: Rows
     last_run: Rows
     models: Rows
+    outputs: Rows
     versions: Rows
     row_counts: dict[str, int]
 
@@ -60,45 +65,82 @@ class Status(BaseModel):
         lines += [f"PROBLEM: {problem}" for problem in self.problems] or ["OK"]
         lines += [f"warning: {warning}" for warning in self.warnings]
         counts = [{"table": name, "rows": rows} for name, rows in self.row_counts.items()]
-        sections = {name: getattr(self, name) for name in (*_SECTIONS, "versions")} | {"tables": counts}
+        sections = {name: getattr(self, name) for name in (*_SECTIONS, "outputs", "versions")} | {"tables": counts}
         for name, rows in sections.items():
             if rows:
                 table = tabulate(rows, headers="keys", intfmt=",", missingval="-")
                 lines += ["", name.replace("_", " ").capitalize(), table]
         return "\n".join(lines)
 
+    def as_prometheus(self) -> str:
+        from prometheus_client import CollectorRegistry, Gauge, generate_latest
+
+        registry = CollectorRegistry()
+
+        def gauge(name: str, meaning: str, values: Mapping[str, float | None], label: str = "") -> None:
+            metric = Gauge(f"pulsepath_{name}", meaning, ["lake", label] if label else ["lake"], registry=registry)
+            for key, value in values.items():
+                if value is not None:
+                    metric.labels(*([self.lake, key] if label else [self.lake])).set(value)
+
+        gauge("problems", "Things that need attention; status exits 1 with any.", {"": len(self.problems)})
+        gauge("warnings", "Warnings of the last run.", {"": len(self.warnings)})
+        gauge("version", "The published version.", {"": self.version})
+        gauge("published_timestamp_seconds", "When it was published.", {"": _epoch(self.published_at)})
+        gauge("day_timestamp_seconds", "The start, in UTC, of its day.", {"": _epoch(self.day)})
+        gauge("table_rows", "Rows of each stored public table.", self.row_counts, "table")
+        for name, meaning, rows, label, column in (
+            ("step_duration_seconds", "Each step's time in the last run.", self.last_run, "step", "seconds"),
+            ("source_rows_read", "Rows read so far.", self.sources, "source", "rows_read"),
+            ("source_rows_rejected", "Rows set aside so far.", self.sources, "source", "rows_rejected"),
+            ("feed_users", "Users seen on the published day.", self.feeds, "kind", "users"),
+            ("feed_expected_users", "Users expected on the published day.", self.feeds, "kind", "expected_users"),
+            ("model_age_days", "Days since each model was fitted.", self.models, "model", "age_days"),
+            ("output_up_to_date", "1 if it shows the published version.", self.outputs, "output", "up_to_date"),
+        ):
+            gauge(name, meaning, {row[label]: row[column] for row in rows}, label)
+        return generate_latest(registry).decode()
+
 
 def lake_status(config: Config) -> Status:
     store = open_store(config.lake_location)
-    manifest = latest(store)
+    manifest, damage = _despite_damage(store)
     sections: dict[str, Rows] = {name: [] for name in _SECTIONS}
-    with open_published(store, manifest) as db:
+    with reading(config, store, manifest) as lake:
         for name, query in _SECTIONS.items():
-            with suppress(duckdb.CatalogException):  # before the first good night, only the log exists
-                result = db.execute(query)
-                columns = [column for column, *_ in result.description]
-                sections[name] = [dict(zip(columns, row, strict=True)) for row in result.fetchall()]
+            with suppress(*UNREADABLE):  # before the first good night only the log exists
+                sections[name] = lake.rows(query)
+        found = [*damage, *map(str, problems(lake))]
+        outputs = progress(lake)
 
-    warnings = [f"{step['step']}: {line}" for step in sections["last_run"] for line in step.pop("warnings")]
-    problems = [f"the last run failed: {error}" for step in sections["last_run"] if (error := step.pop("error"))]
-    problems += _staleness(config, manifest, sections["feeds"])
-    problems += failed_deliveries(store)
+    kept = kept_manifests(store) if manifest.version else []
+    if waiting := [name for name, state in outputs.items() if state == "behind"]:
+        found.append(f"not yet brought up to the published version: {', '.join(waiting)}; `pulsepath run` does it")
     return Status(
         lake=store.location,
         version=manifest.version,
         day=manifest.day,
         published_at=manifest.published_at if manifest.version else None,
-        problems=problems,
-        warnings=warnings,
-        versions=[kept.model_dump(include={"version", "kind", "day"}) for kept in kept_manifests(store)],
+        problems=found,
+        warnings=[f"{step['step']}: {line}" for step in sections["last_run"] for line in step.pop("warnings") or ()],
+        outputs=[{"output": name, "up_to_date": state == "current"} for name, state in outputs.items()],
+        versions=[one.model_dump(include={"version", "kind", "day"}) for one in kept],
         row_counts={name: t.rows for name, t in sorted(manifest.tables.items()) if not (t.internal or t.view)},
         **sections,
     )
 
 
-def _staleness(config: Config, manifest: Manifest, feeds: Rows) -> list[str]:
-    if manifest.day is None:
-        return ["no night is published yet"]
-    lag = (today(config) - manifest.day).days
-    problems = [f"the published day is {lag} days ago"] if lag > config.feed.max_lag_days else []
-    return problems + [f"the {f['kind']} feed is {f['status']}" for f in feeds if f["status"] in ("low", "silent")]
+def _despite_damage(store: Store) -> tuple[Manifest, list[str]]:
+    try:
+        manifest = latest_despite_damage(store)
+    except LakeError as error:
+        return Manifest(), [str(error)]
+    found = [*damaged_manifests(store), *damaged_files(store, manifest, thorough=False)]
+    lines = [f"{damage}; see `pulsepath verify`" for damage in found[:_DAMAGE_SHOWN]]
+    return manifest, lines + [f"{len(found) - _DAMAGE_SHOWN} more files are damaged"] * (len(found) > _DAMAGE_SHOWN)
+
+
+def _epoch(moment: date | None) -> float | None:
+    if moment is None:
+        return None
+    return (moment if isinstance(moment, datetime) else datetime.combine(moment, time(), UTC)).timestamp()

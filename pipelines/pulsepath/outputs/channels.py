@@ -1,13 +1,11 @@
-"""One message to one destination, through Apprise. A destination's URL is a secret, so no error repeats it."""
+"""One message to one destination. A destination's URL is a secret, so no error repeats it."""
 
 import logging
-import os
-import re
 
 from pulsepath.config import Config
-from pulsepath.errors import PulsepathError
+from pulsepath.config.environment import expand
+from pulsepath.errors import ConfigError, PulsepathError
 
-_VARIABLE = re.compile(r"\$\{(\w+)\}")
 _TIMEOUT_SECONDS = 60
 
 
@@ -28,26 +26,40 @@ def describe(position: int, problem: str) -> str:
 
 def deliver(destination: str, title: str, body: str) -> str | None:
     """What went wrong, or None once the message is accepted."""
-    if unset := [name for name in _VARIABLE.findall(destination) if not os.environ.get(name)]:
-        return f"the environment variable {unset[0]} is not set"
-    url = _VARIABLE.sub(lambda match: os.environ[match[1]], destination).strip()
+    try:
+        url = expand(destination).strip()
+    except ConfigError as error:
+        return str(error)
     disabled = logging.root.manager.disable
     logging.disable()  # Apprise and urllib3 quote the URL in their records
     try:
-        return _post(url, title, body)
+        return _send(url, title, body)
     finally:
         logging.disable(disabled)
 
 
-def _post(url: str, title: str, body: str) -> str | None:
+def _send(url: str, title: str, body: str) -> str | None:
     import apprise
 
     asset = apprise.AppriseAsset(app_id="pulsepath", app_desc="pulsepath", image_url_mask="", image_url_logo="")
     service = apprise.Apprise.instantiate(url, asset)
-    if service is None:  # not a service that Apprise knows by its address, so perhaps a plain webhook
-        service = apprise.Apprise.instantiate(re.sub(r"^http(s?)://", r"json\1://", url), asset)
     if service is None:
-        return "it is not a valid Apprise URL"
+        is_webhook = url.lower().startswith(("http://", "https://"))
+        return _post(url, title, body) if is_webhook else "it is not a valid Apprise URL"
     if apprise.Apprise(service).notify(body, title, body_format=apprise.NotifyFormat.TEXT, timeout=_TIMEOUT_SECONDS):
         return None
     return f"the {service.service_name} server could not be reached, or refused the message"
+
+
+def _post(url: str, title: str, body: str) -> str | None:
+    """Apprise's JSON message, but not through Apprise, which takes a query string for options of its own."""
+    import requests
+
+    message = {"version": "1.0", "title": title, "message": body, "attachments": [], "type": "info"}
+    try:
+        response = requests.post(url, json=message, headers={"User-Agent": "pulsepath"}, timeout=_TIMEOUT_SECONDS)
+    except (requests.RequestException, ValueError):
+        return "the webhook could not be reached"
+    if response.request.method != "POST":
+        return "the webhook redirected the message, which loses it; use the address that it redirects to"
+    return None if response.ok else f"the webhook refused the message, with status {response.status_code}"

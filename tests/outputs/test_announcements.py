@@ -1,32 +1,17 @@
-import csv
 import logging
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 
 import pytest
 
-from pulsepath.alerts import failed_deliveries, notify, send
 from pulsepath.errors import PulsepathError
+from pulsepath.outputs.announcements import failed_deliveries
+from pulsepath.outputs.channels import notify
+from tests.outputs.lakes import BEFORE, YESTERDAY, do, exported, lake_with, publish_list
 from tests.sandbox import Sandbox
 
-YESTERDAY = datetime.now(UTC).date() - timedelta(days=1)
-BEFORE = YESTERDAY - timedelta(days=1)
-USERS = ["=SUM(A1)", "<!channel>", "Zoë"]
 
-
-def lake_with(folder, *days, destinations=("${HOOK}",), settings="", basis="model", users=USERS):
-    # A day more than the default, so that a test run across midnight sees the same ages.
-    lake = Sandbox(folder, f"[alerts]\ndestinations = {list(destinations)}\nmax_age_days = 3\n{settings}")
-    row = {"reason": "usually back within 3 days; silent for 9", "is_new": True}
-    lake.put("churn_alerts", [{**row, "day": d, "rank": n, "user_id": u} for d in days for n, u in enumerate(users, 1)])
-    return lake.put("churn_alert_days", [{"day": day, "basis": basis} for day in days]).build(day=max(days))
-
-
-def announce(lake, day=YESTERDAY, notify=True):
-    return send(lake.config, lake.store, day, notify)
-
-
-def exported(lake, day=YESTERDAY):
-    return lake.store.folder / "exports" / "churn_alerts" / f"{day}.csv"
+def announce(lake, **request):
+    return do(lake, "alerts", **request)
 
 
 def test_each_destination_hears_once_of_counts_and_location_but_no_ids(tmp_path, webhook, mailbox):
@@ -46,10 +31,33 @@ def test_ids_are_sent_on_request_and_stay_text(tmp_path, webhook):
     assert "2. %3C%21channel%3E: usually back" in webhook.received[0]["message"]
 
 
-def test_the_csv_is_always_written_and_runs_no_formula(tmp_path):
-    announce(lake := lake_with(tmp_path, YESTERDAY, destinations=[]))
-    with exported(lake).open(encoding="utf-8-sig") as file:
-        assert [row["user_id"] for row in csv.DictReader(file)] == ["'=SUM(A1)", "<!channel>", "Zoë"]
+def test_a_webhook_keeps_its_query_string(tmp_path, webhook):
+    webhook.start()
+    query = "?api-version=2016-06-01&sp=%2Ftriggers%2Frun&sig=a%2Bb%3D&format=x&method=get&tag=1&tag=2&flag"
+    announce(lake_with(tmp_path, YESTERDAY, destinations=["${HOOK}" + query]))
+    assert webhook.paths == ["/hook/s3cret" + query]
+
+
+def test_a_list_that_its_own_run_never_got_to_is_announced_by_the_next(tmp_path, webhook):
+    webhook.start()
+    announce(lake_with(tmp_path, BEFORE, YESTERDAY))
+    assert [post["title"][-10:] for post in webhook.received] == [str(BEFORE), str(YESTERDAY)]
+
+
+def test_goal_reviews_are_announced_once_with_no_id_or_reason(tmp_path, webhook):
+    webhook.start()
+    lake = lake_with(tmp_path, YESTERDAY, users=[], settings="include_user_ids = true")
+    review = {"day": YESTERDAY, "user_id": "kimberly", "detail": "=chest pain"}
+    lake.put("goal_reviews", [review | {"reason": reason} for reason in ("warning_sign", "paused")])
+    lake.build(day=YESTERDAY)
+    do(lake, "exports"), announce(lake), announce(lake)
+    [post] = webhook.received
+    file = lake.store.folder / "exports" / "goal_reviews" / f"{YESTERDAY}.csv"
+    assert (post["title"], post["message"]) == (
+        f"pulsepath: goals of 1 person to review, as of {YESTERDAY}",
+        f"The list: {file}",
+    )
+    assert file.read_text().count("'=chest pain") == 2
 
 
 @pytest.mark.parametrize("down", ["webhook", "mailbox"])
@@ -71,34 +79,34 @@ def test_a_server_that_is_down_and_returns_gets_the_list_and_the_other_no_repeat
 
 def test_a_refused_delivery_is_retried_the_next_night(tmp_path, webhook):
     webhook.start().status = 503
-    lake = lake_with(tmp_path, BEFORE, YESTERDAY)
-    with pytest.raises(PulsepathError):
-        announce(lake, BEFORE)
+    lake = lake_with(tmp_path, BEFORE)
+    with pytest.raises(PulsepathError, match="status 503"):
+        announce(lake)
     webhook.status = 200
-    announce(lake)
+    announce(publish_list(lake, YESTERDAY))
     assert [post["title"][-10:] for post in webhook.received] == [str(BEFORE), str(YESTERDAY)]
 
 
 def test_a_failure_that_has_gone_stale_is_given_up_but_shown_until_a_list_gets_through(tmp_path, webhook):
     old = YESTERDAY - timedelta(days=9)
-    lake = lake_with(tmp_path, old, YESTERDAY)
+    lake = lake_with(tmp_path, old)
     strict = lake.config
     lake.configure('[alerts]\ndestinations = ["${HOOK}"]\nmax_age_days = 30')
     with pytest.raises(PulsepathError):
-        announce(lake, old)
+        announce(lake)
     webhook.start()
-    send(strict, lake.store, old, True)
+    lake.config = strict
+    announce(lake)
     assert "given up" in failed_deliveries(lake.store)[0]
-    send(strict, lake.store, YESTERDAY, True)
+    announce(publish_list(lake, YESTERDAY))
     assert (len(webhook.received), failed_deliveries(lake.store)) == (1, [])
 
 
 def test_nothing_is_sent_from_a_backfill_for_an_old_date_a_broken_feed_or_an_empty_list(tmp_path, webhook):
     webhook.start()
     old = YESTERDAY - timedelta(days=9)
-    announce(lake_with(tmp_path / "backfill", YESTERDAY), notify=False)
-    assert "old date" in announce(lake := lake_with(tmp_path / "old", old), old)[-1]
-    assert exported(lake, old).exists()
+    announce(lake_with(tmp_path / "backfill", YESTERDAY), day=YESTERDAY, backfill_from=YESTERDAY)
+    announce(lake_with(tmp_path / "old", old))
     announce(lake_with(tmp_path / "down", YESTERDAY, basis="feed_down"))
     announce(lake_with(tmp_path / "empty", YESTERDAY, users=[]))
     assert webhook.received == []

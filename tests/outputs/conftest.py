@@ -1,0 +1,35 @@
+import socket
+from email import message_from_bytes, policy
+
+import pytest
+from aiosmtpd.controller import Controller
+
+
+class Mailbox:
+    """A mail server that keeps its port while it is down."""
+
+    def __init__(self):
+        self.reserved, self.received, self.controller = socket.socket(), [], None
+        self.reserved.bind(("127.0.0.1", 0))
+        self.port = self.reserved.getsockname()[1]
+        self.url = f"mailto://127.0.0.1:{self.port}?from=pulsepath@example.org&to=ops@example.org"
+
+    def start(self):
+        self.reserved.close()
+        self.controller = Controller(self, hostname="127.0.0.1", port=self.port)
+        self.controller.start()
+        return self
+
+    async def handle_DATA(self, server, session, envelope):
+        self.received.append(message_from_bytes(envelope.content, policy=policy.default))
+        return "250 OK"
+
+
+@pytest.fixture
+def mailbox(monkeypatch):
+    server = Mailbox()
+    monkeypatch.setenv("MAIL", server.url)
+    yield server
+    server.reserved.close()
+    if server.controller:
+        server.controller.stop()

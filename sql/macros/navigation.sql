@@ -1,5 +1,4 @@
 {% from "macros/intervals.sql" import wilson %}
-{% from "macros/segments.sql" import shown_segments %}
 
 {# Whether a row's day is in the navigation window. #}
 {% macro in_window(config, day) %}
@@ -34,26 +33,27 @@ LEFT JOIN kept AS source ON source.screen = from_screen
 LEFT JOIN kept AS target ON target.screen = to_screen
 {% endmacro %}
 
-{# One chain for each value of `owner`, with Wilson's 95% interval for each probability. #}
+{# One chain for each value of `owner`, a list of columns, with Wilson's 95% interval for each probability. #}
 {% macro chains(steps, owner) %}
 WITH counted AS (
-    SELECT {{ owner | name }}, from_screen, to_screen, sum(n) AS n FROM {{ steps | name }} GROUP BY ALL HAVING sum(n) > 0
+    SELECT {{ owner | safe }}, from_screen, to_screen, sum(n) AS n FROM {{ steps | name }} GROUP BY ALL HAVING sum(n) > 0
 ),
 shares AS (
     SELECT
         *,
-        sum(n) OVER (PARTITION BY {{ owner | name }}, from_screen) AS n_from,
+        sum(n) OVER (PARTITION BY {{ owner | safe }}, from_screen) AS n_from,
         n / n_from AS probability
     FROM counted
 )
 SELECT *, {{ wilson("n", "n_from", "probability_low", "probability_high") }}
 FROM shares
-ORDER BY {{ owner | name }}, from_screen, n DESC, to_screen
+ORDER BY {{ owner | safe }}, from_screen, n DESC, to_screen
 {% endmacro %}
 
-{# Each row under `all`, and under its own segment if that is shown. #}
-{% macro by_segment(rows) %}
-SELECT * REPLACE ('all' AS segment) FROM {{ rows | name }}
+{# A row for each step of each session: `columns`, `from_screen`, `to_screen` and `seconds`. NULL is the start or the exit. #}
+{% macro steps_of(sessions, columns) %}
+SELECT {{ columns | safe }}, NULL AS from_screen, screens[1] AS to_screen, NULL AS seconds FROM {{ sessions | name }}
 UNION ALL
-FROM {{ rows | name }} SEMI JOIN ({{ shown_segments() }}) USING (segment)
+-- Lists are unnested side by side, and the NULL that pads the shorter one is the exit.
+SELECT {{ columns | safe }}, unnest(screens), unnest(screens[2:]), unnest(screen_seconds) FROM {{ sessions | name }}
 {% endmacro %}

@@ -9,7 +9,13 @@
 CAST(unnest(generate_series({{ start_of(period, first_day) }}, {{ day }}, {{ length_of(period) }})) AS DATE)
 {% endmacro %}
 
-{# Whether a row of logins is its user's first in the period, which counts distinct users without a DISTINCT. #}
-{% macro first_login_in(period) %}(gap_days IS NULL OR day - gap_days < {{ start_of(period, "day") }}){% endmacro %}
+{% macro end_of(period, start) %}CAST({{ start | safe }} + {{ length_of(period) }} AS DATE) - 1{% endmacro %}
 
-{% macro is_over(period, start) %}{{ start | safe }} + {{ length_of(period) }} <= {{ day }} + 1{% endmacro %}
+{# Each (breakdown, segment, period_start) with so many unobserved days that its figures cannot be compared. #}
+{% macro unobserved_periods(active_users, period, first_day) %}
+SELECT breakdown, segment, {{ start_of(period, "day") }} AS period_start
+FROM {{ active_users | name }}
+WHERE day >= {{ first_day | safe }}
+GROUP BY ALL
+HAVING count_if(NOT observed) > {{ config.comparisons.max_unobserved_days }} * count(*)
+{% endmacro %}

@@ -36,6 +36,8 @@ def lake_of(folder, sessions, config="", segments=None, through=None, checks=Fal
         Sandbox(folder, config, checks=checks)
         .put("sessions", sessions)
         .put("user_segments", segments or segment_rows())
+        .put("user_attributes")
+        .put("automated_users")
     )
     return lake.build(*tables, day=through or max(row["day"] for row in sessions))
 

@@ -71,8 +71,11 @@ def test_ids_survive_a_search_that_finds_a_new_and_larger_type(tmp_path):
     assert {after[row["session_id"]] for row in feature} == {4}
 
 
-def test_a_user_who_changes_segment_takes_their_history_along(tmp_path):
-    moved = segment_rows(lambda user: "c" if user == 7 else "ab"[user % 2])
+def test_an_account_found_to_be_automated_leaves_the_chains_and_the_sample(tmp_path):
     lake = lake_of(tmp_path / "nightly", between(0, 99), CONFIG, SEGMENTS)
-    night(lake.put("user_segments", moved), 100, between(100, 100))
-    assert exact_tables(lake) == exact_tables(lake_of(tmp_path / "rebuilt", between(0, 100), CONFIG, moved))
+    lake.put("automated_users", [{"user_id": "user-7", "first_day": day(0)}])
+    night(lake, 100, between(100, 100))
+    people = lake_of(tmp_path / "rebuilt", [s for s in between(0, 100) if s["user_id"] != "user-7"], CONFIG, SEGMENTS)
+    assert exact_tables(lake) == exact_tables(people)
+    sample = "SELECT draw FROM navigation_sample ORDER BY draw"
+    assert lake.rows(sample) == people.rows(sample)

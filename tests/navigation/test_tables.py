@@ -1,5 +1,6 @@
 from collections import Counter
 from itertools import pairwise
+from uuid import UUID
 
 import numpy as np
 import pytest
@@ -71,7 +72,7 @@ def test_real_screens_never_merge_with_the_special_ones(tmp_path):
 
 def test_thousands_of_screens_are_pooled_and_the_run_says_so(tmp_path):
     lake = lake_of(
-        tmp_path, session_rows([["home", f"item/{i}", f"item/{i}/photo"] for i in range(5000)]), tables=["screens"]
+        tmp_path, session_rows([["home", f"item_{i}", f"photo_{i}"] for i in range(5000)]), tables=["screens"]
     )
     assert lake.rows("SELECT count(*), sum(views) FROM screens") == [(201, 15_000)]
     assert any("pooled as (other): 65.3% of views" in note for note in lake.notes)
@@ -108,11 +109,25 @@ def test_a_broken_release_tops_the_changes(tmp_path):
         [*p, "pay"] if p[1] == "cart" and d < 14 and i % 2 else p
         for i, (p, d) in enumerate(zip(paths, days, strict=True))
     ]
-    lake = lake_of(tmp_path, session_rows(paths, days), checks=True, tables=["transition_changes"])
+    lake = lake_of(
+        tmp_path, session_rows(paths, days, 3000), "", segment_rows(n_users=3000), None, True, ["transition_changes"]
+    )
 
     columns = "to_screen, from_screen, period_start, previous_n, n, z"
     exits, pays = lake.rows(f"SELECT {columns} FROM transition_changes WHERE is_significant ORDER BY to_screen")
     assert (exits[:3], pays[:3]) == (("(exit)", "cart", day(14)), ("pay", "cart", day(14)))
     assert pays[3:5] == (sum("pay" in p and d >= 7 for p, d in zip(paths, days, strict=True)), 0)
+    # One step each, so the users' shares are 0 or 1, and the G statistic is scaled by their spread alone.
     g = chi2_contingency([exits[3:5], pays[3:5]], correction=False, lambda_="log-likelihood").statistic
-    assert (exits[5], pays[5]) == pytest.approx((g**0.5, -(g**0.5)))
+    before, total = exits[3] + pays[3], sum(exits[3:5] + pays[3:5])
+    spread = (pays[3] * exits[3] / before / (pays[3] / total * (1 - pays[3] / total)) + 4) / (total + 2)
+    assert (exits[5], pays[5]) == pytest.approx(((g / spread) ** 0.5, -((g / spread) ** 0.5)))
+
+
+def test_one_busy_user_makes_no_change_significant(tmp_path):
+    usual = session_rows([["home", "news" if i // 40 % 2 else "help"] for i in range(560)], np.arange(560) // 40)
+    busy = {**usual[-1], "session_id": str(UUID(int=999)), "screens": ["home", "shop"] * 400}
+    lake = lake_of(tmp_path, [*usual, busy], tables=["transition_changes"])
+    to_shop = "SELECT n, users FROM transition_changes WHERE to_screen = 'shop'"
+    assert lake.rows(to_shop) == [(400, 40)]
+    assert lake.rows("FROM transition_changes WHERE is_significant AND to_screen = 'shop'") == []

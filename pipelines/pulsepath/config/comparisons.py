@@ -70,3 +70,17 @@ class ComparisonSettings(Section):
     """With fewer users than this on either side, a comparison is `too few to tell`."""
     split_p_value: float = Field(default=0.001, gt=0, lt=1)
     """Group sizes that are less likely than this, given the intended split, make a verdict `invalid`."""
+    max_unobserved_users: float = Field(default=0.05, ge=0, le=1)
+    """A group's day is unobserved when the feed was down for more of its users than this share of its monthly ones."""
+    max_unobserved_days: float = Field(default=0.25, ge=0, lt=1)
+    """A period, or the time that an outcome covers, is unobserved when more than this share of its days are."""
+    false_alarms: float = Field(default=0.01, gt=0, lt=1)
+    """The chance of any false flag among the many things compared for one release, segment or list of signals."""
+    release_weeks: int = Field(default=12, ge=3, le=104)
+    """A release is judged against the week-on-week changes of this many weeks before it."""
+    release_share: float = Field(default=0.1, gt=0)
+    """An app version is released once those who took it up in a week come to this share of a day's active users."""
+    stay_days: Days = 28
+    """In `staying_signals`, a user stays if they log in during this many days after their first week."""
+    stay_users: PositiveInt = 20_000
+    """`staying_signals` looks at the latest newcomers whose outcome is known, up to this many."""

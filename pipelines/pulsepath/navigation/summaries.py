@@ -13,22 +13,16 @@ from pulsepath.navigation import chain
 from pulsepath.navigation.orders import compare_orders
 from pulsepath.navigation.sequences import EXIT, OTHER, START
 
-# Bounded in steps, since sessions may be very long.
-_SESSIONS_TO_COMPARE_ON = """
-SELECT screens, fold FROM navigation_sample
-QUALIFY sum(len(screens)) OVER (ORDER BY draw) - len(screens) < 300000
-ORDER BY draw
-"""
-
 
 def build_screens(run: Run) -> None:
-    steps = run.db.execute("SELECT segment, from_screen, to_screen, n FROM transitions ORDER BY ALL").fetchall()
+    query = "SELECT breakdown, segment, from_screen, to_screen, n FROM transitions ORDER BY ALL"
+    steps = run.db.execute(query).fetchall()
     if not steps:
         return
-    solved = [_solve(segment, [row[1:] for row in rows]) for segment, rows in groupby(steps, itemgetter(0))]
+    solved = [_solve(*group, [row[2:] for row in rows]) for group, rows in groupby(steps, itemgetter(0, 1))]
     run.db.register("solved", pa.concat_tables(solved))
     run.write("screens", run.render_file("screens/figures.sql"))
-    pooled = "SELECT sum(views) FILTER (screen = ?) / sum(views) FROM screens WHERE segment = 'all'"
+    pooled = "SELECT sum(views) FILTER (screen = ?) / sum(views) FROM screens WHERE breakdown = 'all'"
     [(share,)] = run.db.execute(pooled, [OTHER]).fetchall()
     if share:
         limit = run.config.navigation.max_screens
@@ -37,11 +31,11 @@ def build_screens(run: Run) -> None:
         )
 
 
-def _solve(segment: str, steps: list[tuple[str, str, int]]) -> pa.Table:
+def _solve(breakdown: str, segment: str, steps: list[tuple[str, str, int]]) -> pa.Table:
     states = [START, *sorted({source for source, _, _ in steps} - {START}), EXIT]
     counts = _matrix(steps, states)
-    columns = {"expected_steps": chain.expected_steps(counts), "pagerank": chain.pagerank(counts)}
-    return pa.table({"segment": [segment] * len(states), "screen": states, **columns})
+    columns = {"screen": states, "expected_steps": chain.expected_steps(counts), "pagerank": chain.pagerank(counts)}
+    return pa.table({"breakdown": [breakdown] * len(states), "segment": [segment] * len(states), **columns})
 
 
 def _matrix(steps: Iterable[tuple[str, str, int]], states: list[str]) -> np.ndarray:
@@ -54,7 +48,7 @@ def _matrix(steps: Iterable[tuple[str, str, int]], states: list[str]) -> np.ndar
 
 def build_chain_orders(run: Run) -> None:
     settings = run.config.navigation
-    sample = run.db.sql(_SESSIONS_TO_COMPARE_ON).to_arrow_table()
+    sample = run.db.sql(run.render_file("chain_orders/sessions.sql")).to_arrow_table()
     if len(sample["fold"].unique()) > 1:
         scores = compare_orders(
             sample["screens"],

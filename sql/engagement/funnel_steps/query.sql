@@ -1,4 +1,4 @@
-{% from "macros/event_filters.sql" import matches %}
+{% from "funnel_steps/steps.sql" import is_step %}
 
 -- `entered_N` is set on each event that completes N steps. Of the attempts that it could continue it takes the latest,
 -- which leaves the most time for the rest.
@@ -10,7 +10,7 @@
             ts,
             tiebreak,
             day,
-            {% for step in funnel.steps %} {{ matches(step) }} AS is_{{ loop.index }}, {% endfor %}
+            {% for step in funnel.steps %} {{ is_step(step) }} AS is_{{ loop.index }}, {% endfor %}
         FROM events
         -- Two days more than the window, since local days are not all 24 hours long.
         WHERE day >= {{ since }} - {{ funnel.within_days | round(0, "ceil") | int + 2 }}

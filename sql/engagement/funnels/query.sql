@@ -1,34 +1,32 @@
-{% from "macros/segments.sql" import shown_segments %}
+{% from "funnel_steps/steps.sql" import configured_steps, conversions %}
+{% from "macros/breakdowns.sql" import by_breakdown, shown_groups, with_cell %}
 
-WITH steps AS (
-    SELECT funnel, step, step_name FROM funnels WHERE false
-    {% for name, funnel in config.engagement.funnels.items() %}
-    {% for step in funnel.steps %} UNION ALL SELECT {{ name }}, {{ loop.index }}, {{ step.label }} {% endfor %}
-    {% endfor %}
+WITH first_times AS (
+    SELECT
+        funnel,
+        step,
+        user_id,
+        arg_min(epoch_us(reached_at) - epoch_us(entered_at), day) / 1e6 AS seconds,
+        min(min(day)) OVER (PARTITION BY funnel, user_id) AS entry_day
+    FROM funnel_steps
+    GROUP BY funnel, step, user_id
 ),
 
-first_times AS (
-    SELECT funnel, step, user_id, arg_min(epoch_us(reached_at) - epoch_us(entered_at), day) / 1e6 AS seconds
-    FROM funnel_steps
+placed AS ({{ with_cell("first_times", "memberships", "entry_day") }}),
+
+reached AS (
+    SELECT funnel, step, breakdown, segment, count(*) AS users, median(seconds) AS median_seconds
+    FROM ({{ by_breakdown("placed", "breakdown_groups") }})
     GROUP BY ALL
 ),
 
-reached AS (
-    SELECT funnel, step, coalesce(segment, 'all') AS segment, count(*) AS users, median(seconds) AS median_seconds
-    FROM first_times JOIN user_segments USING (user_id)
-    GROUP BY funnel, step, ROLLUP (user_segments.segment)
-),
-
 counts AS (
-    SELECT funnel, segment, step, step_name, coalesce(users, 0) AS users, median_seconds
-    FROM steps
-    CROSS JOIN ({{ shown_segments() }})
-    LEFT JOIN reached USING (funnel, step, segment)
+    SELECT funnel, breakdown, segment, step, step_name, coalesce(users, 0) AS users, median_seconds
+    FROM ({{ configured_steps(config.engagement.funnels) }})
+    CROSS JOIN ({{ shown_groups("breakdown_groups") }})
+    LEFT JOIN reached USING (funnel, step, breakdown, segment)
 )
 
-SELECT
-    *,
-    users / nullif(first_value(users) OVER in_order, 0) AS conversion,
-    users / nullif(lag(users) OVER in_order, 0) AS step_conversion
+SELECT *, {{ conversions("in_order") }}
 FROM counts
-WINDOW in_order AS (PARTITION BY funnel, segment ORDER BY step)
+WINDOW in_order AS (PARTITION BY funnel, breakdown, segment ORDER BY step)

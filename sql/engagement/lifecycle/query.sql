@@ -1,35 +1,69 @@
-{% from "macros/periods.sql" import first_login_in, is_over, length_of, start_of, starts_from with context %}
-{% from "macros/segments.sql" import shown_segments %}
+{% from "engagement/group_logins.sql" import group_logins %}
+{% from "macros/breakdowns.sql" import by_breakdown, shown_groups %}
+{% from "macros/periods.sql" import end_of, length_of, start_of, starts_from, unobserved_periods with context %}
+{% set month_before %}CAST(date_trunc('month', {{ since }}) - INTERVAL 1 MONTH AS DATE){% endset %}
 
-WITH segments AS ({{ shown_segments() }})
+WITH logins AS ({{ group_logins("user_daily", "memberships", "breakdown_groups", month_before) }}),
+
+newcomers AS (
+    SELECT cell, first_day, count(*) AS users, bool_or(before_log) AS before_log
+    FROM cohorts
+    WHERE is_new AND first_day >= {{ month_before }}
+    GROUP BY ALL
+)
 
 {% for period in ("day", "week", "month") %}
 (
-    WITH arrivals AS (
+    WITH periods AS (
+        SELECT *, CAST(period_start - {{ length_of(period) }} AS DATE) AS previous_start
+        FROM (
+            SELECT breakdown, segment, {{ starts_from(period, "greatest(first_day, since)") }} AS period_start
+            FROM (SELECT *, {{ since }} AS since FROM ({{ shown_groups("breakdown_groups") }}))
+        )
+    ),
+
+    active AS (
         SELECT
-            period_start,
-            coalesce(segment, 'all') AS segment,
-            sum(users) AS active,
-            sum(users) FILTER (gap_days IS NULL) AS first_time,
-            sum(users) FILTER (day - gap_days >= period_start - {{ length_of(period) }}) AS carried_over
-        FROM (SELECT *, {{ start_of(period, "day") }} AS period_start FROM gap_counts) AS logins
-        WHERE activity = 'login' AND {{ first_login_in(period) }}
-        GROUP BY period_start, ROLLUP (logins.segment)
-    )
+            breakdown,
+            segment,
+            {{ start_of(period, "day") }} AS period_start,
+            sum(users) AS users,
+            sum(users) FILTER (previous >= {{ start_of(period, "day") }} - {{ length_of(period) }}) AS carried_over
+        FROM logins
+        WHERE previous IS NULL OR previous < {{ start_of(period, "day") }}
+        GROUP BY ALL
+    ),
+
+    joined AS (
+        SELECT breakdown, segment, {{ start_of(period, "first_day") }} AS period_start, sum(users) AS users, bool_or(before_log) AS before_log
+        FROM ({{ by_breakdown("newcomers", "breakdown_groups") }})
+        GROUP BY ALL
+    ),
+
+    unobserved AS (SELECT *, true AS was_down FROM ({{ unobserved_periods("active_users", period, month_before) }}))
 
     SELECT
         {{ period }} AS period,
-        periods.*,
-        coalesce(this.active, 0) AS active_users,
-        coalesce(this.first_time, 0) AS new_users,
-        coalesce(this.carried_over, 0) AS returning_users,
+        breakdown,
+        segment,
+        period_start,
+        {{ end_of(period, "period_start") }} AS period_end,
+        coalesce(active.users, 0) AS active_users,
+        coalesce(joined.users, 0) AS new_users,
+        coalesce(carried_over, 0) AS returning_users,
         active_users - new_users - returning_users AS resurrected_users,
-        coalesce(previous.active, 0) - returning_users AS dormant_users,
-        {{ is_over(period, "periods.period_start") }} AS complete
-    FROM (SELECT segment, {{ starts_from(period, "first_day") }} AS period_start FROM segments) AS periods
-    LEFT JOIN arrivals AS this USING (segment, period_start)
-    LEFT JOIN arrivals AS previous
-        ON periods.segment = previous.segment AND periods.period_start - {{ length_of(period) }} = previous.period_start
+        coalesce(previous_users, 0) - returning_users AS dormant_users,
+        coalesce(before_log, false) AS before_log,
+        was_down IS NULL AND was_down_before IS NULL AS observed,
+        observed AND period_end <= {{ day }} AS complete
+    FROM periods
+    LEFT JOIN active USING (breakdown, segment, period_start)
+    LEFT JOIN joined USING (breakdown, segment, period_start)
+    LEFT JOIN unobserved USING (breakdown, segment, period_start)
+    LEFT JOIN (SELECT breakdown, segment, period_start AS previous_start, users AS previous_users FROM active)
+        USING (breakdown, segment, previous_start)
+    LEFT JOIN (SELECT breakdown, segment, period_start AS previous_start, was_down AS was_down_before FROM unobserved)
+        USING (breakdown, segment, previous_start)
 )
 {% if not loop.last %} UNION ALL {% endif %}
 {% endfor %}

@@ -1,7 +1,7 @@
-WITH stated AS (SELECT user_id, attribute FROM (SELECT user_id, 'segment' AS attribute, segment AS value, DATE '1900-01-01' AS valid_from FROM users) WHERE value IS NOT NULL)
+WITH stated AS (SELECT user_id, attribute FROM user_statements WHERE value IS NOT NULL)
 
 FROM (
-    SELECT user_id, attribute, value, valid_from FROM (SELECT user_id, 'segment' AS attribute, segment AS value, DATE '1900-01-01' AS valid_from FROM users) SEMI JOIN stated USING (user_id, attribute)
+    SELECT user_id, attribute, value, valid_from FROM user_statements SEMI JOIN stated USING (user_id, attribute)
     UNION ALL
     SELECT user_id, attribute, value, day FROM event_attributes ANTI JOIN stated USING (user_id, attribute)
 )

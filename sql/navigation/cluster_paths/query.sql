@@ -17,7 +17,7 @@ views AS (SELECT id, unnest(visits) AS screen, generate_subscripts(visits, 1) AS
 named AS (
     SELECT id, list(coalesce(kept.name, '(other)') ORDER BY position) AS path
     FROM views
-    LEFT JOIN (SELECT DISTINCT to_screen AS name FROM transitions) AS kept ON kept.name = {{ escaped("screen") }}
+    LEFT JOIN (SELECT DISTINCT to_screen AS name FROM cluster_transitions) AS kept ON kept.name = {{ escaped("screen") }}
     GROUP BY id
 ),
 paths AS (

@@ -1,6 +1,7 @@
 -- `solved` holds what the builder worked out from each segment's matrix. Rounding hides the solver's last digits.
 WITH leaving AS (
     SELECT
+        breakdown,
         segment,
         from_screen AS screen,
         sum(n) AS views,
@@ -9,11 +10,11 @@ WITH leaving AS (
         total_seconds / nullif(sum(timed_views), 0) AS mean_seconds
     FROM navigation_totals
     WHERE from_screen <> '(start)'
-    GROUP BY segment, from_screen
+    GROUP BY breakdown, segment, from_screen
 ),
-entering AS (SELECT segment, to_screen AS screen, n FROM transitions WHERE from_screen = '(start)')
+entering AS (SELECT breakdown, segment, to_screen AS screen, n FROM transitions WHERE from_screen = '(start)')
 SELECT leaving.*, coalesce(n, 0) AS entries, round(expected_steps, 9) AS expected_steps, round(pagerank, 12) AS pagerank
 FROM leaving
-JOIN solved USING (segment, screen)
-LEFT JOIN entering USING (segment, screen)
-ORDER BY leaving.segment, views DESC, leaving.screen
+JOIN solved USING (breakdown, segment, screen)
+LEFT JOIN entering USING (breakdown, segment, screen)
+ORDER BY leaving.breakdown, leaving.segment, views DESC, leaving.screen

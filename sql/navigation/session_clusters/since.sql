@@ -1,2 +1,2 @@
--- The builder itself looks for users who have changed segment.
+-- The builder itself looks for a change in who is automated.
 SELECT CAST({{ changed.get("sessions") }} AS DATE)

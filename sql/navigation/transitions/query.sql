@@ -1,2 +1,2 @@
 {% from "macros/navigation.sql" import chains %}
-{{ chains("navigation_totals", "segment") }}
+{{ chains("navigation_totals", "breakdown, segment") }}

@@ -1,6 +1,6 @@
 WITH combinations AS (
     SELECT user_id, day, is_passive, segment, attributes, max(ts) AS ts
-    FROM (SELECT *, false AS is_passive, MAP {}::MAP(VARCHAR, VARCHAR) AS attributes FROM events)
+    FROM events
     WHERE day >= {{ since }} AND (segment IS NOT NULL OR cardinality(attributes) > 0)
     GROUP BY ALL
 ),

@@ -1,20 +1,20 @@
--- `classified` is one shard's sessions with their clusters.
-WITH paths AS NOT MATERIALIZED (
-    SELECT
-        if(day >= {{ daily_from }}, day, day - (dayofmonth(day) - 1)::INTEGER) AS day,
-        segment, cluster_id, screens, screen_seconds
-    FROM classified
-    JOIN user_segments USING (user_id)
+{% from "macros/breakdowns.sql" import with_cell %}
+{% from "macros/navigation.sql" import steps_of %}
+
+WITH classified AS (
+    SELECT user_id, day, cluster_id, screens, screen_seconds
+    FROM (FROM sessions WHERE day >= {{ since }})
+    JOIN (SELECT session_id, cluster_id FROM session_clusters WHERE day >= {{ since }}) USING (session_id)
 ),
-steps AS (
-    SELECT day, segment, cluster_id, NULL AS from_screen, screens[1] AS to_screen, NULL AS seconds FROM paths
-    UNION ALL
-    -- Lists are unnested side by side, and the NULL that pads the shorter one is the exit.
-    SELECT day, segment, cluster_id, unnest(screens), unnest(screens[2:]), unnest(screen_seconds) FROM paths
+
+paths AS MATERIALIZED (
+    SELECT * EXCLUDE (user_id) REPLACE (if(day >= {{ daily_from }}, day, day - (dayofmonth(day) - 1)::INTEGER) AS day)
+    FROM ({{ with_cell("classified", "memberships") }})
 )
+
 SELECT
-    {{ shard }} AS shard, day, segment, cluster_id, from_screen, to_screen,
+    {{ shard }} AS shard, day, cell, cluster_id, from_screen, to_screen,
     count(*) AS n,
     sum((seconds::DOUBLE * 1000)::BIGINT) AS milliseconds
-FROM steps
+FROM ({{ steps_of("paths", "day, cell, cluster_id") }})
 GROUP BY ALL

@@ -1,15 +1,16 @@
-{% from "macros/navigation.sql" import by_segment, in_window, named_steps %}
+{% from "macros/breakdowns.sql" import by_breakdown %}
+{% from "macros/navigation.sql" import in_window, named_steps %}
 WITH counts AS (
-    SELECT segment, cluster_id, from_screen, to_screen, sum(n) AS n, sum(milliseconds) AS milliseconds
+    SELECT cell, cluster_id, from_screen, to_screen, sum(n) AS n, sum(milliseconds) AS milliseconds
     FROM navigation_counts
     WHERE {{ in_window(config, day) }}
     GROUP BY ALL
 ),
 named AS ({{ named_steps("counts", config) }})
 SELECT
-    segment, cluster_id, from_screen, to_screen,
+    breakdown, segment, cluster_id, from_screen, to_screen,
     sum(if(is_step, n, 0)) AS n,
     sum(if(milliseconds IS NULL, 0, n)) AS timed_views,
     sum(milliseconds) AS milliseconds
-FROM ({{ by_segment("named") }})
+FROM ({{ by_breakdown("named", "breakdown_groups") }})
 GROUP BY ALL

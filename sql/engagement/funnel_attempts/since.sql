@@ -1,0 +1,2 @@
+-- Back to the entry of any attempt that was still open.
+SELECT {{ since }} - {{ config.engagement.funnels.values() | map(attribute="within_days") | max | default(0) | round(0, "ceil") | int + 2 }}

@@ -1,10 +1,13 @@
 """Breakdowns, experiments and releases."""
 
+import re
+from dataclasses import dataclass
 from datetime import date
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, PositiveInt, model_validator
 
+from pulsepath.config.engagement import EngagementSettings, MetricSettings
 from pulsepath.config.section import Section
 
 
@@ -23,6 +26,7 @@ def _as_text(value: Any) -> Any:
 Breakdowns = Annotated[list[str | tuple[str, str]], AfterValidator(_distinct)]
 Releases = dict[str, date]
 Days = Annotated[int, Field(ge=1, le=366)]
+GOAL_POLICY = "goal_policy"
 
 
 class Experiment(Section):
@@ -74,6 +78,8 @@ class ComparisonSettings(Section):
     """A group's day is unobserved when the feed was down for more of its users than this share of its monthly ones."""
     max_unobserved_days: float = Field(default=0.25, ge=0, lt=1)
     """A period, or the time that an outcome covers, is unobserved when more than this share of its days are."""
+    adjust_days: Days = 28
+    """What a user did in this many days before they entered an experiment is used to narrow its intervals."""
     false_alarms: float = Field(default=0.01, gt=0, lt=1)
     """The chance of any false flag among the many things compared for one release, segment or list of signals."""
     release_weeks: int = Field(default=12, ge=3, le=104)
@@ -84,3 +90,36 @@ class ComparisonSettings(Section):
     """In `staying_signals`, a user stays if they log in during this many days after their first week."""
     stay_users: PositiveInt = 20_000
     """`staying_signals` looks at the latest newcomers whose outcome is known, up to this many."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """An experiment's metric, taken apart."""
+
+    kind: str
+    name: str
+    days: int
+
+    @classmethod
+    def of(cls, metric: str, days: int, metrics: MetricSettings, engagement: EngagementSettings) -> Self:
+        kinds = (
+            {name: name for name in ("login_days", "churn", "met_minutes", "goals_met")}
+            | dict.fromkeys(engagement.funnels, "funnel")
+            | dict.fromkeys(metrics.amounts, "amount")
+        )
+        if metric in kinds:
+            return cls(kinds[metric], metric, days)
+        known = ", ".join(["retention_7d", *kinds])
+        kinds["retention"] = "retention"
+        if (parts := re.fullmatch(r"(.+)_([1-9]\d{0,2})d", metric)) and parts[1] in kinds:
+            return cls(kinds[parts[1]], parts[1], int(parts[2]))
+        raise ValueError(f"an experiment names the metric `{metric}`, which is not one of: {known}")
+
+
+def check_experiments(
+    experiments: dict[str, Experiment], metrics: MetricSettings, engagement: EngagementSettings
+) -> None:
+    """Raise ValueError where an experiment names a metric that does not exist."""
+    for experiment in experiments.values():
+        for metric in experiment.metrics:
+            Outcome.of(metric, experiment.days, metrics, engagement)

@@ -171,7 +171,7 @@ def test_chains(lake):
 
 @cache
 def attempts(user):
-    """The user's events in order and, from each that is a first step, the positions of the steps that follow in time."""
+    """The user's events in order and, from each that is a first step, where the steps that follow in time are."""
     events = sorted((row for row in EVENTS if row["user_id"] == user), key=lambda row: (row["ts"], row["tiebreak"]))
     tries = []
     for index, start in enumerate(events):

@@ -1,5 +1,5 @@
-"""The report: one HTML file that works offline."""
+"""The shareable report and the private pages: each is one HTML file that works offline."""
 
-from pulsepath.report.page import write_report
+from pulsepath.report.pages import write_report, write_worklist
 
-__all__ = ["write_report"]
+__all__ = ["write_report", "write_worklist"]

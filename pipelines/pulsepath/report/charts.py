@@ -2,16 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
-Rows = list[tuple[Any, ...]]
+from pulsepath.report.cards import Plain
+from pulsepath.report.lake import Reader, Rows
+
 Style = Literal["line", "dots", "step", "bar", "stack", "guide"]
 
 
 @dataclass(frozen=True)
 class Axis:
     label: str
-    kind: Literal["number", "count", "share", "date", "name"] = "number"
+    kind: Literal["number", "count", "share", "risk", "date", "name"] = "number"
 
 
 @dataclass(frozen=True)
@@ -21,8 +23,6 @@ class Series:
     values: Sequence[float | None]
     band: tuple[Sequence[float | None], Sequence[float | None]] | None = None
     """Lower and upper limits."""
-    colour: int | None = None
-    """A place in the palette. By default, the series' own in its plot."""
 
 
 @dataclass(frozen=True)
@@ -37,20 +37,23 @@ class Plot:
 
 @dataclass(frozen=True)
 class Chart:
-    title: str
-    how_to_read: str
     x: Axis
+    """With dates, the chart follows the dates chosen."""
     y: Axis
     plots: Sequence[Plot]
-    """With several, a menu chooses between them."""
-    wide: bool = False
+    """If they have names, a menu chooses between them."""
+    if_empty: str
     sideways: bool = False
     """Whether the x axis runs down the left, as suits long names."""
-    if_empty: str = "There is nothing to draw yet."
+    compares: bool = False
+    """Whether the subject's one series is drawn beside those of everyone, and of the rest of its breakdown."""
+    note: str = ""
 
-    @property
-    def drawn(self) -> list[Plot]:
-        return [plot for plot in self.plots if plot.x]
+    def plain(self, lake: Reader) -> Plain:
+        if not (drawn := [plot for plot in self.plots if plot.x]):
+            return {"why": self.if_empty}
+        options = {"sideways": self.sideways, "compares": self.compares, "note": self.note}
+        return {"kind": "chart", "x": self.x, "y": self.y, "plots": drawn} | options
 
 
 def plot(rows: Rows, styles: Mapping[str, Style], name: str = "", mark: tuple[object, str] | None = None) -> Plot:

@@ -5,7 +5,6 @@ takes which place is a quadratic assignment: busy steps should be short.
 """
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment, quadratic_assignment
@@ -16,33 +15,25 @@ from pulsepath.navigation.chain import normalise
 
 MOST_ON_A_RING = 14
 MOST_COLUMNS = 11
-CELL_WIDTH, CELL_HEIGHT = 84, 86
+CELL_WIDTH, CELL_HEIGHT = 100, 96
 TURNS = 12
 
 
-@dataclass(frozen=True)
-class Layout:
-    positions: np.ndarray
-    """x and y of each state, as shares of the width and height."""
-    min_width: int
-    height: int
-
-
-def lay_out(counts: np.ndarray) -> Layout:
-    """`counts` runs from the start, which goes on the left, to the exit, which goes on the right."""
+def lay_out(counts: np.ndarray) -> np.ndarray:
+    """Each state's x and y in pixels. `counts` runs from the start, on the left, to the exit, on the right."""
     n_screens = len(counts) - 2
     if n_screens <= MOST_ON_A_RING:
         angles = np.pi * (1 + (2 * np.arange(n_screens) + 1) / n_screens)
         places = np.c_[0.5 + 0.31 * np.cos(angles), 0.48 + 0.41 * np.sin(angles)]
-        min_width, height = 640, 560
+        width, height = 760, 560
     else:
         columns = min(MOST_COLUMNS, math.ceil(math.sqrt(1.6 * n_screens)))
         rows = math.ceil(1.1 * n_screens / columns)
         row, column = np.divmod(np.arange(rows * columns), columns)
         places = np.c_[(column + row % 2 / 2 + 1.3) / (columns + 2.1), (row + 0.4) / rows]
-        min_width, height = CELL_WIDTH * (columns + 2), max(560, CELL_HEIGHT * rows)
-    taken = _assign(normalise(counts)[1:-1, 1:-1], counts[0, 1:-1] / counts[0].sum(), places * [min_width, height])
-    return Layout(np.vstack([[0.045, 0.48], places[taken], [0.955, 0.48]]), min_width, height)
+        width, height = CELL_WIDTH * (columns + 2), CELL_HEIGHT * rows
+    taken = _assign(normalise(counts)[1:-1, 1:-1], counts[0, 1:-1] / counts[0].sum(), places * [width, height])
+    return (np.vstack([[0.03, 0.48], places[taken], [0.97, 0.48]]) * [width, height]).round().astype(int)
 
 
 def _assign(steps: np.ndarray, entries: np.ndarray, places: np.ndarray) -> np.ndarray:

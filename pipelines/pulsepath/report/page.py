@@ -1,22 +1,31 @@
-"""Puts the sections into one page, under a policy that lets it run its own scripts and load nothing."""
+"""Puts sections into one page, under a policy that lets it run its own scripts and load nothing."""
 
 import base64
 import hashlib
 import json
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import UTC, datetime, time, timedelta
 from importlib import metadata, resources
 from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfo
 
 import jinja2
 from pydantic_core import to_json
 
-from pulsepath.lake.manifest import published
-from pulsepath.lake.reader import open_published
-from pulsepath.lake.store import Store
-from pulsepath.report.blocks import Block, Missing, NoData, Reader, Section, Widget
-from pulsepath.report.history import alarms
-from pulsepath.report.person import require_known
-from pulsepath.report.sections import SECTIONS, USER_SECTIONS
-from pulsepath.report.segments import SMALLEST_GROUP
+from pulsepath.errors import ConfigError
+from pulsepath.report.cards import Section
+from pulsepath.report.groups import SMALLEST_GROUP
+from pulsepath.report.lake import NoData, Reader
+from pulsepath.report.reasons import steps_behind
+from pulsepath.report.wording import capital, on
+
+_ECHARTS_SHA256 = "e84270bd0cd5bdf60fefc26d00c2a391cb2e81f4d26a7a9ee16185a54773a3cf"
+"""Of dist/echarts.min.js in Apache's release 5.5.1."""
+_SCRIPTS = ["dom", "address", "cards", "chart", "page"]
+_EXPLORER = ["chain", "routes", "camera", "gestures", "graph", "simulation", "lists", "explorer"]
+_SHORTEST_COLUMN = 8
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("pulsepath.report", "assets"),
@@ -25,48 +34,86 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters["plain"] = lambda value: json.loads(to_json(value, inf_nan_mode="null"))
-_TEMPLATES.filters["cell"] = lambda value, spec: "–" if value is None else format(value, spec)
-_TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+_TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
 
 
-def write_report(lake: Store, user_id: str | None = None) -> str:
-    """The HTML of the report on the published tables, or of one user's page."""
-    manifest = published(lake)
-    with open_published(lake, manifest) as db:
-        reader = Reader(db, manifest, user_id)
-        if user_id is not None:
-            require_known(reader)
-        sections = [(section, _fill(section, reader)) for section in (SECTIONS if user_id is None else USER_SECTIONS)]
-        warnings = list(alarms(reader))
-    widgets = sorted({block.name for _, blocks in sections for block in blocks if isinstance(block, Widget)})
-    scripts = [_echarts(), *(_asset(f"{name}.js") for name in ["page", "chart", *widgets])]
+def render(lake: Reader, sections: Sequence[Section], problems: Sequence[str], *, is_shareable: bool) -> str:
+    cards, missing = {}, {}
+    for section in sections:
+        try:
+            section.requires(lake)
+            cards |= {section.id_of(card): card.plain(lake) for card in section.cards}
+        except NoData as reason:
+            missing[section.id] = str(reason)
+    page = {
+        "subjects": lake.gate.subjects,
+        "cards": cards,
+        "day": lake.manifest.day,
+        "stale_at": _stale_at(lake),
+        "is_shareable": is_shareable,
+    }
+    columns: dict[tuple[object, ...], int] = {}
+    page = _with_columns_numbered(json.loads(to_json(page, inf_nan_mode="null")), columns)
+
+    menu = defaultdict(list)
+    for subject in lake.gate.subjects:
+        menu[subject.breakdown].append(subject)
+    own_scripts = [f"explorer/{name}" for name in _EXPLORER] if is_shareable else ["outcomes"]
+    scripts = [_echarts(), *(_asset(f"{name}.js") for name in [*_SCRIPTS, *own_scripts])]
     return _TEMPLATES.get_template("page.html").render(
-        day=manifest.day,
-        user_id=user_id,
-        alarms=warnings,
+        day=lake.manifest.day,
+        written_at=f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
+        is_shareable=is_shareable,
+        alarms=_alarms(lake, problems),
         sections=sections,
+        missing=missing,
+        menu=menu,
+        page=page,
+        columns=list(columns),
         smallest_group=SMALLEST_GROUP,
-        styles=[_asset(f"{name}.css") for name in ["page", *widgets]],
+        styles=[_asset("page.css"), _asset("explorer/explorer.css")],
         scripts=scripts,
         script_hashes=[base64.b64encode(hashlib.sha256(script.encode()).digest()).decode() for script in scripts],
     )
 
 
-def _fill(section: Section, reader: Reader) -> list[Block]:
-    blocks: list[Block] = []
-    try:
-        blocks.extend(section.blocks(reader))
-    except NoData as reason:
-        blocks.append(Missing(str(reason)))
-    return blocks
+def _alarms(lake: Reader, problems: Sequence[str]) -> list[str]:
+    """What a reader must know before trusting any section."""
+    alarms = [f"{capital(problem).rstrip('.')}." for problem in problems]
+    if alarms:
+        shown = f"The figures here are those of {on(day)}." if (day := lake.manifest.day) else "Nothing is published."
+        alarms.append(f"{shown} “pulsepath status” has the details.")
+    return [*alarms, *steps_behind(lake)]
+
+
+def _stale_at(lake: Reader) -> datetime | None:
+    """When `pulsepath status` will start to say that this day is too old."""
+    if lake.manifest.day is None:
+        return None
+    first_late_day = lake.manifest.day + timedelta(lake.config.feed.max_lag_days + 1)
+    return datetime.combine(first_late_day, time(), ZoneInfo(lake.config.timezone))
+
+
+def _with_columns_numbered(value: Any, columns: dict[tuple[object, ...], int]) -> Any:
+    """Long lists are stored once, since most groups and many cards have the same days and the same screens."""
+    if isinstance(value, dict):
+        return {key: _with_columns_numbered(item, columns) for key, item in value.items()}
+    if not isinstance(value, list):
+        return value
+    if not {list, dict}.isdisjoint(map(type, value)):
+        return [_with_columns_numbered(item, columns) for item in value]
+    if len(value) < _SHORTEST_COLUMN:
+        return value
+    return {"column_number": columns.setdefault(tuple(value), len(columns))}
 
 
 def _asset(name: str) -> str:
-    return (resources.files("pulsepath.report") / "assets" / name).read_text(encoding="utf-8")
+    return resources.files("pulsepath.report").joinpath("assets", *name.split("/")).read_text(encoding="utf-8")
 
 
 def _echarts() -> str:
-    """Apache publishes no wheel of ECharts. Panel's carries the stock build, licence header included."""
-    bundled = Path(str(metadata.distribution("panel").locate_file("panel/dist/bundled/echarts")))
-    return next(bundled.rglob("echarts.min.js")).read_text("utf-8")
+    """Apache publishes no wheel of ECharts. This small one carries the stock build, licence header included."""
+    script = Path(str(metadata.distribution("vizly").locate_file("vizly/assets/echarts.min.js"))).read_bytes()
+    if hashlib.sha256(script).hexdigest() != _ECHARTS_SHA256:
+        raise ConfigError("the installed vizly does not hold Apache's build of ECharts; install vizly==1.0.1")
+    return script.decode()

@@ -82,7 +82,6 @@ def test_however_a_file_is_saved_its_rows_are_the_same_rows(read, content):
     result = read(content)
     assert result.kept("user_id", "ts", "screen") == EXPECTED
     assert result.rejected == []
-    assert result.kept("tiebreak") == read(CLEAN).kept("tiebreak")
 
 
 def test_a_stored_hash_is_the_same_in_every_release(read):

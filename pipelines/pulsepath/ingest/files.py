@@ -1,6 +1,7 @@
 """Finding a source's files, and telling whether they changed."""
 
 import hashlib
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ import fsspec
 from fsspec.implementations.local import LocalFileSystem
 from fsspec.utils import glob_translate
 
-from pulsepath.config.sources import Source
+from pulsepath.config.sources import Source, without_secrets
 from pulsepath.errors import ConfigError, InputError
 
 # What editors, archivers, downloads and Spark leave beside the data.
@@ -71,20 +72,23 @@ def is_litter(path: str) -> bool:
 def list_files(source: Source, root: Path, lake: Path | None = None) -> list[RawFile]:
     """The files that the source's path matches, in order of name. The lake's own files never match."""
     is_url = "://" in source.path
+    base = "" if is_url or Path(source.path).expanduser().is_absolute() else f"{root.resolve().as_posix()}/"
     try:
-        filesystem, pattern = fsspec.url_to_fs(source.path) if is_url else (LocalFileSystem(), source.path)
-    except (ImportError, ValueError) as error:
-        raise ConfigError(f"source {source.name}: {error}") from None
-    if not is_url:
-        pattern = str(Path(pattern).expanduser())
-    base = "" if is_url or Path(pattern).is_absolute() else f"{root.resolve().as_posix()}/"
-    try:
+        if is_url:
+            filesystem, pattern = fsspec.url_to_fs(source.path, **source.storage_options)
+        else:
+            filesystem, pattern = LocalFileSystem(), str(Path(source.path).expanduser())
         found = _match(filesystem, base, pattern)
-    except OSError as error:
-        raise InputError(f"source {source.name} cannot be listed: {error.strerror or type(error).__name__}") from None
+    except ImportError as error:
+        raise ConfigError(f"source {source.name}: {error}") from None
+    except Exception as error:  # Each store's client has errors of its own, whose text may quote a key.
+        if str(error).startswith("Protocol not known"):
+            raise ConfigError(f"source {source.name}: {error}") from None
+        cause = isinstance(error, OSError) and error.errno and os.strerror(error.errno)
+        raise InputError(f"source {source.name} cannot be listed: {cause or type(error).__name__}") from None
     inside_lake = f"{lake.resolve().as_posix()}/" if lake else ()
     return [
-        _describe(filesystem, location, location.removeprefix(base), info)
+        _describe(filesystem, location, without_secrets(location.removeprefix(base)), info)
         for location, info in sorted(found.items())
         if not location.startswith(inside_lake)
     ]
@@ -131,11 +135,15 @@ def _walk(
 
 def _describe(filesystem: fsspec.AbstractFileSystem, location: str, path: str, info: dict[str, Any]) -> RawFile:
     created = _utc(info.get("created") or 0)
-    modified = _utc(info.get("mtime") or info.get("LastModified") or created.replace(tzinfo=UTC))
+    # Each store has its own names for these.
+    changed = next(filter(None, map(info.get, ("mtime", "LastModified", "last_modified", "updated"))), None)
+    modified = _utc(changed) if changed else created
     # Locally, "created" is the inode's change time, which shows a rewrite that kept the modification time.
-    version = info.get("ETag") or f"{modified} {created}"
+    version = info.get("ETag") or info.get("etag") or f"{modified} {created}"
     return RawFile(filesystem, location, path, info["size"], modified, f"{info['size']} {version}")
 
 
-def _utc(time: datetime | float) -> datetime:
-    return datetime.fromtimestamp(time.timestamp() if isinstance(time, datetime) else time, UTC).replace(tzinfo=None)
+def _utc(time: datetime | float | str) -> datetime:
+    moment = datetime.fromisoformat(time) if isinstance(time, str) else time
+    seconds = moment.timestamp() if isinstance(moment, datetime) else moment
+    return datetime.fromtimestamp(seconds, UTC).replace(tzinfo=None)

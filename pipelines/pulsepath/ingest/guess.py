@@ -11,8 +11,9 @@ from pulsepath.ingest.files import RawFile
 from pulsepath.ingest.formats.rows import Rows
 from pulsepath.ingest.mapping import Reading, plain
 from pulsepath.ingest.presets import PRESETS
-from pulsepath.ingest.reader import read_member, wearable_format
+from pulsepath.ingest.reader import read_member
 from pulsepath.ingest.unpack import members
+from pulsepath.ingest.wearables import detect
 
 # What teams call each column, best first, as `plain` spells it. A column's own name comes before all of these.
 _SYNONYMS = {
@@ -53,7 +54,7 @@ def guess_source(file: RawFile, path: str) -> dict[str, Any]:
     limits = IngestSettings()
     reading = Reading(Source(kind="events", path=path), limits, "UTC")
     for member in members(file, limits.max_expansion):
-        if preset := wearable_format(member, file.path):
+        if preset := detect(member.name or file.path, member.head):
             return {"preset": preset, "path": path, "user_id_pattern": _user_id_pattern(file.path)}
     for member in members(file, limits.max_expansion):
         if rows := read_member(member, file.path, reading, _n_familiar):

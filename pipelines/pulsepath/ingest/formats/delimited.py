@@ -4,7 +4,7 @@ import csv
 import io
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -27,17 +27,27 @@ class _Layout:
     delimiter: str
     header_line: int
     is_padded: bool = False
+    has_quotes: bool = True
 
 
 def read_delimited(
-    pieces: Iterator[str], score: Callable[[Sequence[str]], int], header: tuple[str, ...], max_line_bytes: int
+    pieces: Iterator[str],
+    score: Callable[[Sequence[str]], int],
+    header: tuple[str, ...],
+    max_line_bytes: int,
+    may_quote: bool = True,
 ) -> Rows:
-    """`score` counts the wanted columns among some names. `header` is for files that have none of their own."""
+    """`score` counts the wanted columns among some names.
+
+    `header` is for files that have none of their own, and `may_quote` says whether such a file's format has quoting.
+    """
     csv.field_size_limit(max(csv.field_size_limit(), max_line_bytes))
     blocks = whole_lines(pieces, max_line_bytes)
     first = next(blocks)
     top = [line.decode() for line in itertools.islice(io.BytesIO(first[1]), _HEADER_SEARCH_LINES)]
     layout = _find_header(top, score, header)
+    if not layout.header_line and layout.delimiter == "\t":
+        layout = replace(layout, has_quotes=may_quote)
     if layout.header_line and not first[1].endswith(b"\n"):
         raise cut_short(layout.header_line)
     body = (layout.header_line + 1, first[1][len("".join(top[: layout.header_line]).encode()) :])
@@ -63,7 +73,9 @@ def _find_header(top: list[str], score: Callable[[Sequence[str]], int], header: 
     return best
 
 
-def _split(line: str, delimiter: str) -> list[str] | None:
+def _split(line: str, delimiter: str, has_quotes: bool = True) -> list[str] | None:
+    if not has_quotes:
+        return line.rstrip("\n").split(delimiter)
     fields = next(csv.reader([line.rstrip("\n") + "\n"], delimiter=delimiter, skipinitialspace=True), [])
     return None if fields and fields[-1].endswith("\n") else fields
 
@@ -75,26 +87,27 @@ def _tables(blocks: Iterator[tuple[int, bytes]], layout: _Layout, max_line_bytes
         if not block:
             continue
         if regular := _split_regular(line, block, layout):
-            table, records = regular
-            yield table
+            tables, records = [regular[0]], regular[1]
         else:
+            tables = []
             records, carried = _split_irregular(line, block, layout, max_line_bytes if following[1] else 0)
         if not block.endswith(b"\n") and records and records[-1][0] == line + block.count(b"\n"):
             last_line, fields = records[-1]
             if fields is None or ("".join(fields).strip() and len(fields) < _needed_width(layout)):
                 raise cut_short(last_line)
         if records:
-            yield _fitted(records, layout)
+            tables = [pa.concat_tables([*tables, _fitted(records, layout)]).sort_by("line")]
+        yield from tables
 
 
 def _split_regular(line: int, block: bytes, layout: _Layout) -> tuple[pa.Table, list[Record]] | None:
     """The rows that have the header's width, and the others; None unless each line is one row."""
-    if layout.is_padded or block.count(b'"', block.rfind(b"\n", 0, -1) + 1) % 2:
+    if layout.is_padded or (layout.has_quotes and block.count(b'"', block.rfind(b"\n", 0, -1) + 1) % 2):
         return None
     others: list[Record] = []
 
     def set_aside(row: pyarrow.csv.InvalidRow) -> str:
-        others.append((line + row.number - 1, _split(row.text, layout.delimiter)))
+        others.append((line + row.number - 1, _split(row.text, layout.delimiter, layout.has_quotes)))
         return "skip"
 
     names = [f"c{i}" for i in range(len(layout.names))]
@@ -102,7 +115,11 @@ def _split_regular(line: int, block: bytes, layout: _Layout) -> tuple[pa.Table, 
         pa.BufferReader(block),
         pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(block) + 1),
         pyarrow.csv.ParseOptions(
-            delimiter=layout.delimiter, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
+            delimiter=layout.delimiter,
+            quote_char=layout.has_quotes and '"',
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+            invalid_row_handler=set_aside,
         ),
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
     )

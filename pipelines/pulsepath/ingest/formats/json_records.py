@@ -4,6 +4,7 @@ import itertools
 import json
 import re
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,13 @@ import pyarrow.compute as pc
 
 from pulsepath.config.sources import IngestSettings
 from pulsepath.errors import InputError
-from pulsepath.ingest.formats.rows import Rows, numbered
+from pulsepath.ingest.formats.rows import Numbering, Rows, numbered
 from pulsepath.ingest.formats.text import cut_short, too_long, whole_lines
+from pulsepath.ingest.mapping import plain
 
 _BATCH_CHARACTERS = 1 << 22
+_HELD_CHARACTERS = 1 << 25
+_MAX_SHARED_CHARACTERS = 1 << 10
 _KEY_SAMPLE_RECORDS = 64
 _BETWEEN_VALUES = re.compile(r"[\s,:]*")
 _LIST_OF_OBJECTS = re.compile(r'"((?:[^"\\\n]|\\.){1,100})"\s*:\s*\[\s*(?=[{\]])')
@@ -23,20 +27,28 @@ _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"\n'))
 _DECODER = json.JSONDecoder(parse_int=str)
 
 
+@dataclass(frozen=True)
+class Wanted:
+    score: Callable[[Sequence[str]], int]
+    """Counts the wanted fields among some keys."""
+    is_handed_down: Callable[[str], bool]
+    """Whether an envelope's value of this name applies to each record in it."""
+
+
 def looks_like_json(start: str) -> bool:
     """Also true where the first line is a comment or a damaged record."""
     return bool(re.match(r'\s*(\{\s*("|\}|$)|\[\s*([{\[\]]|$))|[^\n"]*\n\{\s*"', start))
 
 
-def read_json(pieces: Iterator[str], score: Callable[[Sequence[str]], int], limits: IngestSettings) -> Rows:
-    """`score` counts the wanted fields among some keys."""
+def read_json(pieces: Iterator[str], wanted: Wanted, limits: IngestSettings) -> Rows:
     start = next(pieces)
     pieces = itertools.chain([start], pieces)
-    envelope = _envelope_key(start[: 1 << 16], score)
+    is_too_long = len(start) > limits.max_line_bytes and _object_at(start[: limits.max_line_bytes].lstrip()) is None
+    envelope = _envelope_key(start[: 1 << 16], wanted.score, is_too_long)
     if envelope is None and _has_a_record_per_line(start):
         tables = _lines(pieces, limits)
     else:
-        tables = _batched(_Document(pieces, limits).records(envelope), limits)
+        tables = _batched(_Document(pieces, wanted, limits).records(envelope), limits)
     first = next(tables, None)
     if first is None:
         return Rows((), tables, is_json=True)
@@ -53,8 +65,11 @@ def _object_at(text: str, position: int = 0) -> dict[str, Any] | None:
     return value if isinstance(value, dict) else None
 
 
-def _envelope_key(start: str, score: Callable[[Sequence[str]], int]) -> str | None:
-    """The key of a list whose items have more of the wanted fields than the object around it."""
+def _envelope_key(start: str, score: Callable[[Sequence[str]], int], is_too_long: bool) -> str | None:
+    """The key of a list whose items have more of the wanted fields than the object around it.
+
+    An object that is too long to be one record is also taken apart at a list that is itself wanted.
+    """
     start = start.lstrip()
     if not start.startswith("{"):
         return None
@@ -65,6 +80,8 @@ def _envelope_key(start: str, score: Callable[[Sequence[str]], int]) -> str | No
             continue
         inner, around = _object_at(start, found.end()), score(list(outer or before))
         if (inner is None and around == 0 and len(outer or ()) == 1) or score(list(inner or ())) > around:
+            return found[1]
+        if is_too_long and score([found[1]]):
             return found[1]
     return None
 
@@ -93,19 +110,18 @@ def _lines(pieces: Iterator[str], limits: IngestSettings) -> Iterator[pa.Table]:
 
 
 def _batched(records: Iterator[tuple[int, str]], limits: IngestSettings) -> Iterator[pa.Table]:
-    last_line = 0
+    own_lines = Numbering()
     while True:
         lines, texts, size = [], [], 0
         for line, text in records:
-            # Records that share a line are numbered on from it, so that each has a number of its own.
-            lines.append(last_line := max(line, last_line + 1))
+            lines.append(line)
             texts.append(text.replace("\n", " "))
             if (size := size + len(text)) > _BATCH_CHARACTERS:
                 break
         if not lines:
             return
         _refuse_deep_nesting("\n".join(texts).encode(), lines, limits.max_nesting)
-        yield numbered(lines, [pa.array(texts, pa.string())])
+        yield numbered(own_lines(lines), [pa.array(texts, pa.string())])
 
 
 def _refuse_deep_nesting(block: bytes, lines: Sequence[int] | np.ndarray, max_nesting: int) -> None:
@@ -126,8 +142,9 @@ def _too_deep(line: int, max_nesting: int) -> InputError:
 class _Document:
     """Walks JSON text of any length, holding little more than one record."""
 
-    def __init__(self, pieces: Iterator[str], limits: IngestSettings) -> None:
-        self._pieces, self._limits = pieces, limits
+    def __init__(self, pieces: Iterator[str], wanted: Wanted, limits: IngestSettings) -> None:
+        self._pieces, self._wanted, self._limits = pieces, wanted, limits
+        self._last_value: Any = None
         self._text, self._position, self._line, self._has_more = "", 0, 1, True
 
     def records(self, envelope: str | None) -> Iterator[tuple[int, str]]:
@@ -140,14 +157,43 @@ class _Document:
                 yield self._value()
 
     def _enveloped(self, key: str) -> Iterator[tuple[int, str]]:
+        """The items of one list, each with the envelope's other values. Items wait for values that follow the list."""
+        shared: dict[str, str] = {}
+        held: list[tuple[int, str]] = []
+        own_keys: set[str] = set()
+        size, is_flowing, keeps_key = 0, False, self._wanted.score([key]) > 0
+
+        def completed() -> Iterator[tuple[int, str]]:
+            taken = set(map(plain, own_keys))
+            extra = "".join(f",{json.dumps(name)}:{text}" for name, text in shared.items() if plain(name) not in taken)
+            for line, text in held:
+                is_filled = text.startswith("{") and not text[1:].lstrip().startswith("}")
+                yield line, f"{text[:-1]}{extra}}}" if is_filled else text
+            held.clear()
+
         self._position += 1
         while self._peek() != "}":
-            is_wanted = self._value()[1] == f'"{key}"'
-            if self._peek() == "[" and is_wanted:
-                yield from self._items()
-            else:
-                self._value()
+            self._value()
+            name = str(self._last_value)
+            if self._peek() == "[" and name == key:
+                for line, text in self._items():
+                    held.append((line, f"{{{json.dumps(key)}:[{text}]}}" if keeps_key else text))
+                    own_keys.update(self._last_value if isinstance(self._last_value, dict) and not keeps_key else ())
+                    if (size := size + len(text)) > _HELD_CHARACTERS:
+                        yield from completed()
+                        size, is_flowing = 0, True
+                continue
+            text = self._value()[1]
+            is_wanted = self._wanted.score([name]) > 0
+            is_small = sum(map(len, [text, name, *shared, *shared.values()])) < _MAX_SHARED_CHARACTERS * (
+                1 + 7 * is_wanted
+            )
+            if self._wanted.is_handed_down(name) and not text.startswith("[") and is_small:
+                if is_flowing and is_wanted and name not in own_keys:
+                    raise InputError(f"{name!r} comes after over {_HELD_CHARACTERS >> 20} MiB of records; put it first")
+                shared[name] = text
         self._position += 1
+        yield from completed()
 
     def _items(self) -> Iterator[tuple[int, str]]:
         self._position += 1
@@ -171,7 +217,7 @@ class _Document:
     def _value(self) -> tuple[int, str]:
         line, start, limit = self._line, self._position, self._limits.max_line_bytes
         try:
-            end = _DECODER.raw_decode(self._text, start)[1]
+            self._last_value, end = _DECODER.raw_decode(self._text, start)
         except RecursionError:
             raise _too_deep(line, self._limits.max_nesting) from None
         except json.JSONDecodeError as error:

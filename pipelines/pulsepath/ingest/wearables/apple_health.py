@@ -1,7 +1,7 @@
 """Apple Health's export.xml, streamed.
 
 Real exports are often not well-formed: iOS 16 wrote a broken DTD, repeated attributes and control characters. So only
-the heart-rate records' own tags go to the XML parser, one at a time and with no DTD that could define an entity.
+the wanted records' own tags go to the XML parser, one at a time and with no DTD that could define an entity.
 """
 
 import re
@@ -11,30 +11,31 @@ from typing import BinaryIO
 from xml.parsers import expat
 
 from pulsepath.errors import InputError
-from pulsepath.ingest.wearables.documents import ENTITIES_REFUSED, Sample
+from pulsepath.ingest.wearables.documents import ENTITIES_REFUSED, Record
 
 BLOCK_BYTES = 1 << 20
-_HEART_RATE = re.compile(rb"""HKQuantityTypeIdentifierHeartRate["'][^<]*""")
+_CUT_SHORT = "it stops before the end of its XML"
 _COMMENT = re.compile(rb"<!--.*?(-->|\Z)", re.DOTALL)
 _PROLOG_ONLY = re.compile(rb"(<\?xml[^>]*>\s*)?(<!DOCTYPE HealthData|<[^>]*\Z|\Z)")
-_APPLE_TIME = re.compile(r"(\d{4}-\d\d-\d\d) (\d\d:\d\d:\d\d) ([+-]\d\d)(\d\d)")
 
 
-def samples(stream: BinaryIO) -> Iterator[Sample]:
+def records(stream: BinaryIO, wanted: set[str]) -> Iterator[Record]:
+    """The attributes of the records of the wanted types, and of the other elements that are wanted by name."""
+    # Each search starts with a fixed text, which is far quicker than one search for them all.
+    searches = {
+        mark: re.compile((f"""{mark}["'][^<]*""" if mark.startswith("HK") else rf"<{mark}\s[^<]*").encode())
+        for mark in sorted(wanted)
+    }
     line = 1
     for block in _blocks(stream):
         counted = 0
-        for found in _HEART_RATE.finditer(block):
-            start = block.rfind(b"<", 0, found.start())
-            if not block.startswith(b"<Record", start):
-                continue
-            line += block.count(b"\n", counted, start)
-            counted = start
-            record = _attributes(block[start : found.end()])
-            time = record.get("startDate")
-            if parts := _APPLE_TIME.fullmatch(time or ""):
-                time = "{}T{}{}:{}".format(*parts.groups())
-            yield time, record.get("value"), record.get("sourceName"), line
+        places = [(*found.span(), mark) for mark, search in searches.items() for found in search.finditer(block)]
+        for position, end, mark in sorted(places):
+            start = block.rfind(b"<", 0, position + 1)
+            if start == position or block.startswith(b"<Record", start):
+                line += block.count(b"\n", counted, start)
+                counted = start
+                yield line, _attributes(block[start:end]) | {mark: ""}
         line += block.count(b"\n", counted)
 
 
@@ -51,7 +52,7 @@ def _blocks(stream: BinaryIO) -> Iterator[bytes]:
         pending = pending[cut:] + more
     pending = _without_comments(pending)
     if not re.search(rb"</HealthData\s*>|<HealthData[^<>]*/>", pending):
-        raise EOFError
+        raise EOFError(_CUT_SHORT)
     yield pending
 
 
@@ -60,7 +61,7 @@ def _check_start(head: bytes) -> None:
         raise InputError(ENTITIES_REFUSED)
     if b"<HealthData" not in head:
         if len(head) < BLOCK_BYTES and _PROLOG_ONLY.match(head):
-            raise EOFError
+            raise EOFError(_CUT_SHORT)
         raise InputError("is not an Apple Health export in UTF-8: it has no HealthData element")
 
 

@@ -1,14 +1,18 @@
 """Small projects, and comparing their lakes."""
 
 import shutil
+from contextlib import contextmanager, suppress
 from datetime import date
+
+import duckdb
+import pytest
 
 import pulsepath
 from pulsepath.cli import main
 from pulsepath.config import load_config
 from pulsepath.demo import arrival_day
 from pulsepath.lake.manifest import kept_manifests, latest
-from pulsepath.lake.store import open_store
+from pulsepath.lake.store import LocalStore, open_store
 
 LAST_DAY = date(2026, 3, 1)  # a Sunday
 LOG_TABLES = {"runs", "check_results"}
@@ -49,6 +53,19 @@ class Project:
         text = self.config_path.read_text()
         text = text.replace('lake = "lake"', "") if "lake =" in top else text
         self.config_path.write_text(f"{top}\n{text}\n{bottom}\n")
+        return self
+
+    def declare(self, name, query, *, step="publish", refresh="snapshot", more="", **types):
+        """One of the project's own tables. A `?` ends the type of a column that can be NULL."""
+        folder = _made(self.folder / "tables" / name)
+        columns = [
+            f'{column} = {{ type = "{kind.rstrip("?")}", meaning = "x", nullable = {str("?" in kind).lower()}{more} }}'
+            for column, kind in types.items()
+        ]
+        check = "" if refresh == "view" else '[[checks]]\nrule = "is built"\nholds = "true"'
+        lines = ['grain = "x"', f'step = "{step}"', f'refresh = "{refresh}"', "[columns]", *columns, check]
+        (folder / "table.toml").write_text("\n".join(lines))
+        (folder / "query.sql").write_text(query)
         return self
 
     def cli(self, *arguments):
@@ -103,6 +120,46 @@ def table_contents(lake, names=None):
 def differing(one, other):
     """The names of the tables that differ, which reads better in a failure than their rows."""
     return sorted(name for name in one.keys() | other.keys() if one.get(name) != other.get(name))
+
+
+def traces(lake, text):
+    """Files that hold the text in their name, their bytes or, for Parquet, their decoded rows."""
+    found = []
+    for path in lake.rglob("*"):
+        assert path.exists(), "a link to nothing"
+        if path.is_file():
+            content = path.read_bytes()
+            if path.suffix == ".parquet":
+                rows = duckdb.sql("SELECT t::VARCHAR FROM read_parquet(?) t", params=[str(path)]).fetchall()
+                content += repr(rows).encode()
+            if text.encode() in content or text in path.name:
+                found.append(path.relative_to(lake).as_posix())
+    return found
+
+
+class Killed(BaseException):
+    pass
+
+
+@contextmanager
+def killed(at, just_after=False):
+    """From the first change to a file for whose name `at` is true, nothing more reaches the lake."""
+    deaths = []
+
+    def mortal(change, name_place):
+        def changed(store, *arguments):
+            if not deaths and at(arguments[name_place]):
+                deaths.append(change(store, *arguments) if just_after else None)
+            if deaths:
+                raise Killed
+            return change(store, *arguments)
+
+        return changed
+
+    with pytest.MonkeyPatch.context() as patch, suppress(Killed):
+        for method, name_place in (("create", 0), ("put", 1), ("delete", 0)):
+            patch.setattr(LocalStore, method, mortal(getattr(LocalStore, method), name_place))
+        yield deaths
 
 
 def _made(folder):

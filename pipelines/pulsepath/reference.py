@@ -14,6 +14,7 @@ from pulsepath.config import Config
 from pulsepath.config.strict import models_in
 from pulsepath.tables.catalog import load_catalog
 from pulsepath.tables.dictionary import dictionary
+from pulsepath.tables.lineage import lineage
 
 _INTRODUCTION = """# Config reference
 
@@ -23,7 +24,8 @@ Generated from `pulsepath/config/` by `make docs`. An unknown key is an error, a
 
 def pages() -> dict[str, str]:
     config = "\n".join([_INTRODUCTION, *_sections(Config, "", "Top level", {})])
-    return {"config.md": config, "data-dictionary.md": dictionary(load_catalog(Config()))}
+    catalog = load_catalog(Config())
+    return {"config.md": config, "data-dictionary.md": dictionary(catalog), "lineage.md": lineage(catalog)}
 
 
 def _sections(model: type[BaseModel], path: str, title: str, shown: dict[type, str]) -> Iterator[str]:

@@ -11,12 +11,15 @@ SPOILED = [
     ("metrics", "user_daily", "FROM rows UNION ALL (FROM rows LIMIT 1)", "column user_id, day, rule 'is unique'"),
     ("navigation", "transitions", "SELECT * REPLACE (probability / 2 AS probability) FROM rows", "column probability"),
     ("engagement", "engagement", "SELECT * REPLACE ('nan'::DOUBLE AS ecdf_exo) FROM rows", "column ecdf_exo"),
+    ("engagement", "engagement", "FROM rows WHERE false", "rule"),
     ("churn", "churn_risk", "SELECT * REPLACE (1.5 AS churn_probability) FROM rows", "column churn_probability"),
     ("goals", "goals", "SELECT * REPLACE (6000 AS goal_met_minutes) FROM rows", "column goal_met_minutes"),
 ]
 
 
-@pytest.mark.parametrize(("step", "table", "spoil", "named"), SPOILED, ids=[case[0] for case in SPOILED])
+@pytest.mark.parametrize(
+    ("step", "table", "spoil", "named"), SPOILED, ids=[f"{case[1]}: {case[3]}" for case in SPOILED]
+)
 def test_spoiled_output_is_not_published(saturday, tmp_path, monkeypatch, capsys, step, table, spoil, named):
     project, write = saturday.copy(tmp_path / "app").deliver(LAST_DAY), Run.write
 

@@ -1,6 +1,7 @@
 import shutil
 from datetime import timedelta
 
+import fsspec
 import pytest
 
 from pulsepath.errors import LakeBusyError
@@ -68,3 +69,22 @@ def test_a_lease_keeps_other_writers_out_until_it_runs_out(bucket, monkeypatch):
     monkeypatch.setattr("pulsepath.lake.s3._LEASE", timedelta(seconds=1))
     with store.lock("writer", wait=True):
         assert "locks/writer/dead.sole" not in store.names("locks")
+
+
+def test_a_conflict_with_a_write_in_flight_is_tried_again(bucket, monkeypatch):
+    """The server cannot be made to answer 409 at will, so the first two answers are put in its place."""
+    from botocore.exceptions import ClientError
+
+    client, conflicts = type(fsspec.filesystem("s3", use_listings_cache=False).s3), [1, 2]
+    call = client._make_api_call
+
+    async def conflicting(self, operation, arguments):
+        if "IfNoneMatch" in arguments and conflicts and conflicts.pop():
+            error = {"Code": "ConditionalRequestConflict", "Message": "A conflicting operation is in progress."}
+            raise ClientError({"Error": error, "ResponseMetadata": {"HTTPStatusCode": 409}}, operation)
+        return await call(self, operation, arguments)
+
+    monkeypatch.setattr(client, "_make_api_call", conflicting)
+    store = open_store("s3://health/conflict")
+    assert commit(store, latest(store), kind="run").id == latest(store).id
+    assert not conflicts

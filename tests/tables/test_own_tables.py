@@ -55,6 +55,40 @@ def test_a_warning_is_logged_and_does_not_stop_the_run(project, capsys):
     assert project.rows("SELECT level, failing_rows FROM check_results WHERE rule = 'is small'") == [("warn", 1)]
 
 
+@pytest.mark.parametrize(("value", "kind"), [("0.4", "INTEGER"), ("'2.5'", "BIGINT"), ("[1, 1.5]", "SMALLINT[]")])
+@pytest.mark.parametrize("refresh", ["snapshot", "view"])
+def test_a_fraction_is_never_rounded_into_a_whole_number(project, capsys, value, kind, refresh):
+    project.declare("mine", f"SELECT {value} AS share FROM events", share=kind, step="ingest", refresh=refresh)
+    assert project.cli("run", "--until", "ingest") == 1
+    assert "mine" in capsys.readouterr().err.splitlines()[-1]
+
+
+def test_a_views_limits_are_checked(project, capsys):
+    project.declare("mine", "SELECT 5 AS n FROM events", n="INTEGER", more=", max = 4", step="ingest", refresh="view")
+    assert project.cli("run", "--until", "ingest") == 1
+    assert "table mine, column n, rule 'is at most 4': broken by 3 row(s)" in capsys.readouterr().err
+
+
+def test_a_file_that_a_table_reads_is_found_beside_the_config_and_watched(project, monkeypatch, tmp_path_factory):
+    monkeypatch.chdir(tmp_path_factory.mktemp("elsewhere"))
+    Path("plans.csv").write_text("price\n99\n")
+    project.declare("plans", "FROM read_csv('plans.csv')", price="INTEGER", step="ingest")
+    for price in (1, 2):
+        (project.folder / "plans.csv").write_text(f"price\n{price}\n")
+        assert project.run("--until", "ingest").rows("FROM plans") == [(price,)]
+
+
+def test_sql_prints_a_query_that_gives_the_table(project, capsys):
+    project.run("--until", "metrics")
+    capsys.readouterr()
+    assert project.cli("sql", "users") == project.cli("sql", "sessions") == 0
+    assert "is built in Python" in capsys.readouterr().out
+    project.declare("mine", "SELECT count(*) AS n FROM events WHERE day < {{ day }}", n="BIGINT")
+    assert project.cli("sql", "mine") == 0
+    assert project.rows(capsys.readouterr().out) == [(2,)]
+    assert project.cli("sql", "mien") == 2
+
+
 def test_a_failed_cast_does_not_quote_the_value(project, capsys):
     declare(project, "mine", PLAIN, "SELECT user_id AS n FROM sessions")
     assert project.cli("run") == 1
@@ -85,6 +119,6 @@ def test_values_in_templates_stay_values():
     assert render(template, text="a'; \"b") == "f('a''; \"b') \"a'; \"\"b\" '<'''"
 
 
-@pytest.mark.parametrize("page", ["config.md", "data-dictionary.md"])
+@pytest.mark.parametrize("page", ["config.md", "data-dictionary.md", "lineage.md"])
 def test_the_generated_pages_are_current(page):
     assert (DOCS / page).read_text() == pages()[page], "run `make docs`"

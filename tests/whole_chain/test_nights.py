@@ -8,18 +8,29 @@ import duckdb
 
 from pulsepath import nightly
 from pulsepath.steps import STEPS
+from pulsepath.tables.catalog import load_catalog
 from tests.lakes import LAST_DAY, Project, differing
 
-# Fitted models may start from last night's, and what was issued stays as issued; all else is derived.
-DERIVED = [
-    *("events", "heart_rate", "self_efficacy", "activity_summaries", "external_factors", "goals_given", "feed_health"),
-    *("sessions", "user_daily", "user_segments", "activity_daily", "transitions", "screens", "transition_changes"),
-]
-PER_DAY = ["engagement", "churn_definitions", "rcmm_curves"]
+
+def comparable(project):
+    """Every public table but those that rest on what was issued, or on a model that starts from last night's."""
+    catalog, kept = load_catalog(project.config), {}
+    for unit in catalog.units:
+        own_past = any(table.refresh == "record" or table.holds_models for table in unit.tables)
+        if not own_past or unit.reads_sources:
+            kept |= {table.name: table for table in unit.tables if kept.keys() >= set(unit.upstream)}
+    return [table for table in kept.values() if not (table.internal or table.refresh == "record")]
 
 
-def on_last_day(project):
-    return {name: [row for row in rows if LAST_DAY in row[:2]] for name, rows in project.tables(PER_DAY).items()}
+def derived(project, since=LAST_DAY):
+    """Their contents. Per-day tables hold only the days that were run, so those are compared from a day on."""
+    tables = comparable(project)
+    contents = project.tables([table.name for table in tables if table.refresh != "view" or table.dated_by is None])
+    for table in tables:
+        if table.refresh == "daily":
+            place = list(table.columns).index(table.day_column)
+            contents[table.name] = [row for row in contents[table.name] if row[place] >= since]
+    return contents
 
 
 def test_days_fed_one_at_a_time_some_late_equal_a_rebuild(small_app, tmp_path):
@@ -34,10 +45,13 @@ def test_days_fed_one_at_a_time_some_late_equal_a_rebuild(small_app, tmp_path):
         if offset == 2:
             (tmp_path / "late").rename(months_late)
         fed.run("--date", day, "--until", "publish")
-    rebuilt = small_app.copy(tmp_path / "rebuilt").run("--date", LAST_DAY, "--until", "publish")
-    assert not differing(fed.tables(DERIVED), rebuilt.tables(DERIVED))
-    assert all(on_last_day(fed).values())
-    assert not differing(on_last_day(fed), on_last_day(rebuilt))
+    rebuilt = small_app.copy(tmp_path / "rebuilt")
+    assert rebuilt.cli("backfill", "--from", first, "--to", LAST_DAY) == 0
+    contents = derived(fed, first)
+    assert all(contents[name] for name in ("events", "sessions", "user_daily", "activity_daily", "engagement"))
+    assert not differing(contents, derived(rebuilt, first))
+    chains = ["transitions", "screens", "transition_changes"]  # built with the types of session, but not from them
+    assert not differing(fed.tables(chains), rebuilt.tables(chains))
 
 
 def test_a_changed_setting_leaves_nothing_stale(sunday, tmp_path):
@@ -45,7 +59,7 @@ def test_a_changed_setting_leaves_nothing_stale(sunday, tmp_path):
     changed = sunday.copy(tmp_path / "changed").configure(bottom=settings).run("--until", "publish")
     fresh = changed.copy(tmp_path / "fresh", lake=False)
     assert fresh.cli("backfill", "--from", LAST_DAY - timedelta(days=1), "--to", LAST_DAY) == 0
-    names = [*DERIVED, *PER_DAY, "session_clusters"]
+    names = [*derived(changed), "transitions", "screens", "transition_changes", "session_clusters"]
     assert {"sessions", "user_daily", "engagement"} <= set(differing(changed.tables(names), sunday.tables(names)))
     assert not differing(changed.tables(names), fresh.tables(names))
     for issued in ("FROM goals ORDER BY ALL", f"FROM churn_alerts WHERE day < '{LAST_DAY}' ORDER BY ALL"):

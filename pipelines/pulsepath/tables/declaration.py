@@ -71,7 +71,7 @@ class Declaration(Section):
     builder: str = ""
     """`module:function` that writes the table, where there is no query.sql."""
     settings: list[str] = []
-    """Config keys that the builder's Python reads. What SQL reads is found without this."""
+    """Config keys that a builder reads without naming them as `config.SECTION`, which is found without this."""
     revision: int = 1
     """Raise it to have the table rebuilt for a reason that its SQL, code and files do not show."""
     internal: bool = False

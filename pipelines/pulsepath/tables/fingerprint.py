@@ -9,7 +9,7 @@ from pathlib import Path
 from pydantic_core import to_json
 
 from pulsepath.config import Config
-from pulsepath.tables.logic import Logic, settings_named_in
+from pulsepath.tables.logic import Logic
 from pulsepath.tables.table import Table
 from pulsepath.tables.templates import template_path
 
@@ -17,10 +17,8 @@ from pulsepath.tables.templates import template_path
 def fingerprint(tables: Sequence[Table], logic: Logic | None, upstream: Sequence[str], config: Config) -> str:
     shape: list[object] = [[_shape(table, config) for table in tables], upstream]
     if logic:
-        templates = sorted(logic.templates)
-        keys = sorted({key for name in templates for key in settings_named_in(name)})
-        shape += [_digests([*logic.code, *filter(None, map(template_path, templates))])]
-        shape += [[_setting(config, key) for key in keys]]
+        shape += [_digests([*logic.code, *filter(None, map(template_path, sorted(logic.templates)))])]
+        shape += [[_setting(config, key) for key in logic.settings]]
     return hashlib.sha256(to_json(shape)).hexdigest()[:16]
 
 

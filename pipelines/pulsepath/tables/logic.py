@@ -7,6 +7,7 @@ from functools import cache
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
 
+from pulsepath.config import Config
 from pulsepath.errors import ConfigError
 from pulsepath.tables.templates import template_path
 
@@ -14,6 +15,8 @@ from pulsepath.tables.templates import template_path
 _BACKBONE = re.compile(r"pulsepath(\.(checks|config|engine|errors|lake|progress|steps|tables)(\..*)?)?")
 _IMPORT = re.compile(r"^\s*(?:from ([\w.]+) import (?:\(([^)]*)\)|(.*))|import ([\w.]+))", re.MULTILINE)
 _TEMPLATE = re.compile(r"""["']((?:\w+/)+\w+\.sql)["']""")
+_SETTING = re.compile(r"(?<!pulsepath\.)\bconfig\.(\w+(?:\.\w+)?)")
+_WHERE_AND_HOW = {"lake", "tables", "memory_limit", "shards", "engine", "threads", "spark", "retention", "destinations"}
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,8 @@ class Logic:
     code: tuple[Path, ...]
     """Modules, and the data files that lie beside them."""
     templates: frozenset[str]
+    settings: tuple[str, ...]
+    """The sections of the config that any of it names, or the single keys where it names those."""
 
 
 def logic_of(builder: str, templates: Iterable[str]) -> Logic:
@@ -33,12 +38,13 @@ def logic_of(builder: str, templates: Iterable[str]) -> Logic:
     named = [name for file in files for name in _TEMPLATE.findall(_text(file))]
     packages = {file.parent for file in files if file.with_name("__init__.py").exists()} - {Path(__file__).parents[1]}
     data = sorted(file for folder in packages for file in folder.iterdir() if file.is_file() and file.suffix != ".py")
-    return Logic((*files, *data), frozenset(filter(template_path, _closure([*templates, *named], _included))))
+    used = frozenset(filter(template_path, _closure([*templates, *named], _included)))
+    keys = {key for file in (*files, *map(template_path, used)) for key in _SETTING.findall(_text(file))}
+    return Logic((*files, *data), used, tuple(sorted(key for key in keys if _shapes_rows(key.partition(".")[0]))))
 
 
-def settings_named_in(template: str) -> list[str]:
-    """The sections of the config that a SQL file reads, or the single keys where it names them."""
-    return re.findall(r"\bconfig\.(\w+(?:\.\w+)?)", _text(template_path(template)))
+def _shapes_rows(section: str) -> bool:
+    return section in Config.model_fields and section not in _WHERE_AND_HOW
 
 
 def _closure(start: Iterable[str], neighbours: Callable[[str], Iterable[str]]) -> set[str]:

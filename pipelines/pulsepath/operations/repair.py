@@ -7,6 +7,7 @@ from pulsepath.engine.connection import explained
 from pulsepath.engine.draft import Draft
 from pulsepath.engine.states import described, due_for_rebuild
 from pulsepath.engine.step import StepResult, build_checked
+from pulsepath.errors import PulsepathError
 from pulsepath.ingest.landing import land_again
 from pulsepath.lake.damage import damaged_files, with_damage_set_aside
 from pulsepath.lake.entrances import rebuild_entrances
@@ -15,7 +16,7 @@ from pulsepath.lake.store import Store
 from pulsepath.operations.erase import finish_erasure
 from pulsepath.operations.recovery import recover
 from pulsepath.operations.writing import Correction, correcting, sole_writer
-from pulsepath.outputs.exports import rewrite_exports
+from pulsepath.outputs.exports import damaged_exports, rewrite_exports
 
 
 def repair_lake(config: Config) -> tuple[list[str], list[str]]:
@@ -27,10 +28,15 @@ def repair_lake(config: Config) -> tuple[list[str], list[str]]:
         manifest = _mend_manifests(store, manifest, mended, lost)
     if damaged_files(store, manifest):
         with correcting(config, "repair") as correction, explained("repair"):
-            manifest = _mend_tables(correction, mended, lost)
+            _mend_tables(correction, mended, lost)
     with sole_writer(config, "repair") as (manifest, _):
         rebuild_entrances(store, manifest)
-        rewrite_exports(config, store, manifest)
+        for name in damaged_exports(store):
+            store.delete(name)
+        try:
+            rewrite_exports(config, store, manifest)
+        except PulsepathError as error:  # what was lost must still be said
+            mended.append(f"warning: {error}")
     return [*mended, f"Version {manifest.version} is published, and its files are whole."], lost
 
 
@@ -46,7 +52,7 @@ def _mend_manifests(store: Store, manifest: Manifest, mended: list[str], lost: l
     return manifest
 
 
-def _mend_tables(correction: Correction, mended: list[str], lost: list[str]) -> Manifest:
+def _mend_tables(correction: Correction, mended: list[str], lost: list[str]) -> None:
     draft = correction.night.draft
     *older, damaged = with_damage_set_aside(draft.store, list(map(described, kept_manifests(draft.store))))
     tables, missing = dict(damaged.tables), dict[str, int]()
@@ -73,7 +79,7 @@ def _mend_tables(correction: Correction, mended: list[str], lost: list[str]) -> 
     for name, rows in missing.items():
         if rows > 0:
             lost += _losses(draft, name, rows, damaged.tables[name].damaged)
-    return correction.publish(night=draft.base.night)
+    correction.publish(night=draft.base.night)
 
 
 def _losses(draft: Draft, name: str, rows: int, files: list[DataFile]) -> Iterator[str]:

@@ -6,8 +6,9 @@ from pulsepath.config import Config
 from pulsepath.errors import LakeError
 from pulsepath.lake.damage import Damage, damaged_files, damaged_manifests
 from pulsepath.lake.entrances import damaged_entrances
-from pulsepath.lake.manifest import latest_despite_damage
+from pulsepath.lake.manifest import Manifest, latest_despite_damage
 from pulsepath.lake.store import Store, open_store
+from pulsepath.outputs.exports import damaged_exports
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ def verify(config: Config, *, repair: bool = False) -> Verdict:
     manifest = latest_despite_damage(store)
     if not manifest.version:
         raise LakeError(f"nothing is published in {store.location} yet; start with `pulsepath run`")
-    found = find_damage(store)
+    found = _find_damage(store, manifest)
     if not found:
         return Verdict(True, f"All {len(manifest.paths):,} data files of version {manifest.version} are whole.")
     lines = [f"DAMAGED: {damage}" for damage in found]
@@ -36,5 +37,7 @@ def verify(config: Config, *, repair: bool = False) -> Verdict:
     return Verdict(not lost, "\n".join([*lines, *mended, *(f"BEYOND REPAIR: {line}" for line in lost)]))
 
 
-def find_damage(store: Store) -> list[Damage]:
-    return [*damaged_manifests(store), *damaged_files(store, latest_despite_damage(store)), *damaged_entrances(store)]
+def _find_damage(store: Store, manifest: Manifest) -> list[Damage]:
+    exports = [Damage(name, "is missing or altered") for name in damaged_exports(store)]
+    tables = damaged_files(store, manifest)
+    return [*damaged_manifests(store), *tables, *damaged_entrances(store), *exports]

@@ -1,5 +1,7 @@
 # Airflow with pulsepath. Build from the repository's root: docker build --file docker/Dockerfile .
 FROM python:3.11-slim-bookworm AS build
+# On ARM, scikit-survival and its solver have no wheel, and are compiled here. The compilers stay out of the image.
+RUN apt-get update && apt-get install --yes --no-install-recommends g++ && rm -rf /var/lib/apt/lists/*
 RUN python -m venv /opt/venv
 WORKDIR /source
 COPY pyproject.toml constraints.txt README.md ./

@@ -1,7 +1,4 @@
-import json
-import threading
 from datetime import UTC, datetime, timedelta
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
 
 import pytest
@@ -10,20 +7,8 @@ from pulsepath.demo import write_app
 
 
 @pytest.fixture
-def inbox():
-    """A webhook on loopback, and the messages that it has received."""
-    messages = []
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            messages.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            self.send_response(200)
-            self.end_headers()
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield SimpleNamespace(url=f"json://127.0.0.1:{server.server_port}", messages=messages)
-        server.shutdown()
+def inbox(webhook):
+    return webhook.start()
 
 
 @pytest.fixture

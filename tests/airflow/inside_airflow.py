@@ -10,7 +10,7 @@ from airflow.serialization.serialized_objects import DagSerialization
 from airflow.timetables.base import TimeRestriction
 
 from pulsepath.airflow.dags import add_dags
-from pulsepath.airflow.days import day_of_run
+from pulsepath.airflow.days import day_of
 from pulsepath.steps import STEPS
 
 NOW = pendulum.datetime(2025, 3, 10, 9)
@@ -27,29 +27,12 @@ def as_scheduled(dag):
     return DagSerialization.from_dict(DagSerialization.to_dict(dag))
 
 
-@pytest.mark.parametrize(
-    ("logical_date", "manual", "chosen", "day"),
-    [
-        pytest.param(pendulum.datetime(2025, 3, 9), False, None, date(2025, 3, 9), id="scheduled or backfill"),
-        pytest.param(pendulum.datetime(2025, 3, 10), False, None, date(2025, 3, 10), id="scheduled in the far east"),
-        pytest.param(pendulum.datetime(2025, 3, 9), False, "2025-01-01", date(2025, 3, 9), id="backfill with conf"),
-        pytest.param(None, False, None, None, id="asset"),
-        pytest.param(None, True, None, None, id="manual"),
-        pytest.param(NOW.subtract(seconds=5), True, None, None, id="trigger form as it opens"),
-        pytest.param(NOW.subtract(seconds=5), True, "2025-03-01", date(2025, 3, 1), id="manual with a day"),
-        pytest.param(pendulum.datetime(2025, 3, 2), True, None, date(2025, 3, 2), id="manual with a logical date"),
-    ],
-)
-def test_the_day_of_each_kind_of_run(logical_date, manual, chosen, day):
-    assert day_of_run(logical_date, NOW, manual, chosen) == day
-
-
 @pytest.mark.parametrize("airflow_zone", ["UTC", "Asia/Kolkata", "America/New_York"])
 def test_a_backfill_has_each_day_once_across_clock_changes(config, monkeypatch, airflow_zone):
     monkeypatch.setattr(settings, "TIMEZONE", pendulum.timezone(airflow_zone))
     dag = as_scheduled(add_dags(config, at="02:30").nightly)
     runs = list(dag.iter_dagrun_infos_between(*(pendulum.datetime(2025, m, 1, tz=airflow_zone) for m in (3, 12))))
-    days = [day_of_run(run.logical_date, run.run_after, False, None) for run in runs]
+    days = [day_of(run.logical_date) for run in runs]
     assert days == [date(2025, 3, 1) + timedelta(n) for n in range(276)]
     starts = [run.run_after.in_timezone("America/Vancouver") for run in runs]
     assert [start.date() for start in starts] == [day + timedelta(1) for day in days]
@@ -69,11 +52,12 @@ def test_after_downtime_only_the_latest_due_night_runs(config, monkeypatch, utc_
         assert due.run_after <= now < following.run_after
 
 
-def test_tasks_are_the_steps_and_publishing_updates_the_asset(config):
+def test_tasks_are_the_steps_and_the_asset_waits_for_exports_and_destinations(config):
     dags = add_dags(config)
     wiring = {task.task_id: task.upstream_task_ids for task in dags.nightly.tasks}
-    assert wiring == {step.name: set(step.after) for step in STEPS}
-    assert {task.task_id: task.outlets for task in dags.nightly.tasks if task.outlets} == {"publish": [dags.tables]}
+    assert wiring == {step.name: set(step.after) for step in STEPS} | {"ready": {"report"}}
+    assert {task.task_id: task.outlets for task in dags.nightly.tasks if task.outlets} == {"ready": [dags.tables]}
+    assert {"exports", "destinations"} <= dags.nightly.get_task("ready").get_flat_relative_ids(upstream=True)
     assert all(task.retries and task.execution_timeout for dag in dags[:3] for task in dag.tasks)
 
 

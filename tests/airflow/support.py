@@ -1,6 +1,7 @@
 """Airflow runs only in child processes here, as importing it takes over logging and fixes its home folder."""
 
 import json
+import sqlite3
 import subprocess
 import sys
 from contextlib import closing
@@ -52,3 +53,13 @@ def assert_same_tables(app):
     by_airflow, by_cli = (table_contents(app.folder / lake) for lake in ("lake", "cli-lake"))
     assert all(by_cli[name] for name in ("events", "transitions", "engagement", "churn_risk", "goals"))
     assert differing(by_airflow, by_cli) == []
+
+
+def lists_announced(inbox):
+    return [message for message in inbox.received if "to contact" in message["title"]]
+
+
+def task_states(home, dag_id="pulsepath_nightly"):
+    """From the SQLite database of the Airflow in that folder."""
+    with closing(sqlite3.connect(home / "airflow.db")) as db:
+        return dict(db.execute("SELECT task_id, state FROM task_instance WHERE dag_id = ?", [dag_id]))

@@ -6,7 +6,6 @@ import re
 import shutil
 import subprocess
 import sys
-import tempfile
 from contextlib import ExitStack
 from datetime import timedelta
 from pathlib import Path
@@ -15,8 +14,8 @@ from types import SimpleNamespace
 import psycopg
 import pytest
 
-from tests.airflow.support import Api, airflow, assert_same_tables, cli
-from tests.servers import free_port, listening, running, wait_for
+from tests.airflow.support import Api, airflow, assert_same_tables, cli, lists_announced
+from tests.servers import free_port, listening, postgres_server, running, wait_for
 
 COMPOSE_FILE = Path(__file__).parents[2] / "docker" / "compose.yaml"
 REQUIRED = {"POSTGRES_PASSWORD": "onlyfortests", "PULSEPATH_PROJECT": "/srv/app"}
@@ -38,25 +37,9 @@ def resolved():
 @pytest.fixture
 def postgres():
     """The port of a PostgreSQL server like the compose file's."""
-    programs = max(Path("/usr/lib/postgresql").glob("*/bin"), default=None) or pytest.skip("needs Debian's PostgreSQL")
-    owner = "postgres" if os.geteuid() == 0 else None  # It refuses to run as root.
-    with tempfile.TemporaryDirectory() as folder:
-
-        def run(program, *arguments):
-            subprocess.run([programs / program, "--pgdata", "data", *arguments], cwd=folder, user=owner, check=True)
-
-        port = free_port()
-        Path(folder, "password").write_text(REQUIRED["POSTGRES_PASSWORD"])
-        for path in (folder, Path(folder, "password")) if owner else ():
-            shutil.chown(path, owner)
-        run("initdb", "--username=airflow", "--pwfile=password", "--auth=scram-sha-256", "--encoding=UTF8", "--no-sync")
-        run("pg_ctl", "start", "--log=log", f"--options=-h 127.0.0.1 -p {port} -k '' -c fsync=off")
-        try:
-            with connect(port, "postgres") as db:
-                db.execute("CREATE DATABASE airflow")
-            yield port
-        finally:
-            run("pg_ctl", "stop", "--mode=immediate")
+    with postgres_server("airflow", REQUIRED["POSTGRES_PASSWORD"]) as server:
+        server.new_database("airflow")
+        yield server.port
 
 
 def connect(port, database):
@@ -98,6 +81,7 @@ from pulsepath.airflow.dags import add_dags
 add_dags({str(app.config)!r}, default_args={{"end_date": pendulum.parse("{app.last_day}"), "retries": 0}})""")
     variables = services["scheduler"]["environment"] | {
         "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
+        "PYTHONPATH": os.environ.get("PYTHONPATH", ""),
         "AIRFLOW_HOME": str(tmp_path),
         "AIRFLOW__API__HOST": "127.0.0.1",
     }
@@ -139,7 +123,7 @@ def test_a_scheduler_backfills_three_days_and_runs_a_night(stack, app, inbox):
         day = wait_for_rows(done + 1, publishes)[done][0]
         cli(app, "backfill", "--from", day, "--to", day)
     wait_for_rows(3, finished_runs)
-    assert inbox.messages == []
+    assert inbox.received == []
 
     manual = stack.api.nightly("dagRuns", logical_date=None)["dag_run_id"]
     cli(app, "run")
@@ -148,10 +132,10 @@ def test_a_scheduler_backfills_three_days_and_runs_a_night(stack, app, inbox):
     stack.api.nightly("clearTaskInstances", dag_run_id=manual, task_ids=cleared, only_failed=False, dry_run=False)
     assert stack.is_healthy("scheduler")
     assert stack.is_healthy("dag-processor")
-    wait_for_rows(len(cleared), "SELECT 1 FROM task_instance WHERE try_number = 2 AND state = 'success'")
+    wait_for_rows(len(cleared), "SELECT 1 FROM task_instance WHERE try_number = 2 AND state IN ('success', 'skipped')")
 
     *backfilled, (_, last) = stack.db.execute(publishes).fetchall()
     assert sorted((day, extra["backfill"]) for day, extra in backfilled) == [(day, True) for day in days]
     assert (last["day"], last["backfill"]) == (str(app.last_day), False)
-    assert len(inbox.messages) == 1
+    assert len(lists_announced(inbox)) == 1
     assert_same_tables(app)

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from pulsepath.airflow.local import DAGS_FOLDER, environment
-from tests.airflow.support import airflow, assert_same_tables, cli, python
+from tests.airflow.support import airflow, assert_same_tables, cli, lists_announced, python, task_states
 from tests.servers import free_port
 
 HEAVY = {"duckdb", "great_expectations", "numba", "pandas", "pgmpy", "pyarrow", "scipy", "sklearn", "sksurv"}
@@ -47,7 +47,9 @@ def test_dags_test_gives_the_same_tables_as_the_cli(app, variables, inbox):
     airflow("dags", "test", "pulsepath_upkeep", variables=variables)
     cli(app, "run", "--date", day)
     assert_same_tables(app)
-    assert len(inbox.messages) == 1
+    assert len(lists_announced(inbox)) == 1
+    states = task_states(Path(variables["AIRFLOW_HOME"]))
+    assert [states[task] for task in ("publish", "destinations", "ready")] == ["success", "skipped", "success"]
 
 
 def test_a_failed_check_is_not_retried_and_is_announced(app, variables, inbox):
@@ -61,6 +63,6 @@ def test_a_failed_check_is_not_retried_and_is_announced(app, variables, inbox):
     done = python("-m", "airflow", "dags", "test", "pulsepath_nightly", variables=variables)
     assert done.returncode == 1
     assert done.stdout.count("[DAG TEST] starting task_id=ingest") == 1
-    [message] = inbox.messages
+    [message] = inbox.received
     assert message["title"] == "pulsepath_nightly failed at ingest"
     assert "spoiled" in message["message"]

@@ -1,10 +1,14 @@
 import csv
 import io
 import json
+import stat
 import subprocess
 import sys
+from datetime import UTC, datetime
 
+import duckdb
 import pytest
+from prometheus_client.parser import text_string_to_metric_families
 
 from tests.lakes import Project
 
@@ -81,3 +85,63 @@ def test_a_rerun_with_nothing_new_publishes_nothing(project, capsys):
 @pytest.mark.parametrize("arguments", [["--help"], ["query", "FROM sessions"], ["status", "--help"], ["run"]])
 def test_quick_commands_import_nothing_heavy(project, arguments):
     assert not imported_by(*arguments, "--config", project.config_path) & HEAVY
+
+
+def test_export_writes_each_format_by_its_ending(project, tmp_path):
+    for name in ("sessions.csv", "sessions.jsonl", "deep/sessions.PARQUET"):
+        assert project.cli("export", "sessions", "--output", tmp_path / name) == 0
+        assert stat.S_IMODE((tmp_path / name).stat().st_mode) == 0o600
+    path = ["=SUM(A1)", "it's <b>"]
+    [row] = csv.DictReader(io.StringIO((tmp_path / "sessions.csv").read_text()))
+    assert (row["user_id"], row["entry_screen"], json.loads(row["path"])) == ("007", "'=SUM(A1)", path)
+    assert json.loads((tmp_path / "sessions.jsonl").read_text())["path"] == path
+    assert duckdb.read_parquet(str(tmp_path / "deep/sessions.PARQUET")).fetchall() == project.rows("FROM sessions")
+
+
+def test_a_view_can_be_had_as_parquet(project, tmp_path):
+    assert project.cli("export", "user_days", "--output", tmp_path / "days.parquet") == 0
+    assert duckdb.read_parquet(str(tmp_path / "days.parquet")).fetchall() == project.rows("FROM user_days") != []
+
+
+@pytest.mark.parametrize(
+    ("table", "name", "message"),
+    [("sesions", "a.csv", "'sessions'"), ("contact_details", "a.csv", "no public"), ("events", "a.xlsx", ".parquet")],
+)
+def test_a_bad_export_gets_one_line_and_no_file(project, tmp_path, capsys, table, name, message):
+    assert project.cli("export", table, "--output", tmp_path / name) == 2
+    assert message in capsys.readouterr().err
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_status_writes_prometheus_text(project, tmp_path):
+    assert project.cli("status", "--format", "prometheus", "--output", tmp_path / "lake.prom") == 1
+    families = text_string_to_metric_families((tmp_path / "lake.prom").read_text())
+    values = {(one.name, one.labels.get("table")): one.value for family in families for one in family.samples}
+    assert (values["pulsepath_table_rows", "events"], values["pulsepath_problems", None]) == (2, 1)
+    assert values["pulsepath_day_timestamp_seconds", None] == datetime(2026, 1, 5, tzinfo=UTC).timestamp()
+
+
+def test_a_plain_run_says_that_the_feeds_have_stopped(project, capsys):
+    project.run()
+    assert "the feeds or the runs have stopped" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("pattern", ["data/*/runs-*", "data/*/sessions-*", "manifests/0*1.json", "manifests/*"])
+@pytest.mark.parametrize("damage", ["cut short", "deleted"])
+def test_status_names_damage_and_is_not_blocked_by_it(project, tmp_path, capsys, pattern, damage):
+    copy = project.copy(tmp_path / "app")
+    files = sorted(copy.lake.glob(pattern))
+    for file in files:
+        file.unlink() if damage == "deleted" else file.write_bytes(file.read_bytes()[:100])
+    assert copy.cli("status") == 1
+    problems = [line for line in capsys.readouterr().out.splitlines() if line.startswith("PROBLEM")]
+    assert ("manifests" if pattern == "manifests/*" else files[0].name) in problems[0]
+
+
+def test_a_damaged_table_gets_one_line_and_stops_no_query_of_another(project, tmp_path, capsys):
+    copy = project.copy(tmp_path / "app")
+    [file] = copy.lake.glob("data/*/sessions-*")
+    file.write_bytes(b"nonsense")
+    assert (copy.cli("query", "FROM events"), copy.cli("query", "SELECT count(*) FROM sessions")) == (0, 1)
+    [line] = capsys.readouterr().err.splitlines()
+    assert file.name in line

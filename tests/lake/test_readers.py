@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import stat
 import subprocess
@@ -113,3 +114,27 @@ def test_a_reader_sees_whole_nights_through_50_publishes(tmp_path):
             reader.kill()
     assert reader.returncode == 0
     assert int(nights_seen) > 25
+
+
+OLD_CLIENT = """
+    import sys, duckdb
+    db = duckdb.connect(sys.argv[1], read_only=True)
+    print(duckdb.__version__)
+    public = "SELECT view_name FROM duckdb_views() WHERE schema_name = 'main' AND NOT internal"
+    for (name,) in db.execute(public).fetchall():
+        try:
+            print(name, db.execute(f"SELECT count(*), max(hash(row)) FROM {name} AS row").fetchall()[0][0])
+        except duckdb.Error as error:
+            print(name, repr(error))
+"""
+
+
+def test_duckdb_1_1_reads_every_public_table(sunday):
+    python = os.environ.get("PULSEPATH_TEST_DUCKDB1") or pytest.skip("needs PULSEPATH_TEST_DUCKDB1; see .ci/run")
+    command = [python, "-I", "-c", textwrap.dedent(OLD_CLIENT), sunday.lake / "pulsepath.duckdb"]
+    version, *lines = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout.splitlines()
+    assert version.startswith("1.1.")
+    with pulsepath.connect(sunday.lake) as db:
+        public = [name for name, state in sunday.manifest.tables.items() if not state.internal]
+        expected = {name: str(db.execute(f"SELECT count(*) FROM {name}").fetchall()[0][0]) for name in public}
+    assert dict(line.split(" ", 1) for line in lines) == expected

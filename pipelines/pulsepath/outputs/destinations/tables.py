@@ -83,7 +83,7 @@ class Target:
         if self.db.dialect.name == "postgresql":
             return self._copy(lake, query)
         rows = 0
-        for batch in lake.db.execute(query).to_arrow_reader(_BATCH_ROWS):
+        for batch in lake.db.sql(query).to_arrow_reader(_BATCH_ROWS):
             if batch.num_rows:
                 self.db.execute(self.table.insert(), batch.to_pylist())
                 rows += batch.num_rows

@@ -93,8 +93,10 @@ def test_export_writes_each_format_by_its_ending(project, tmp_path):
         assert stat.S_IMODE((tmp_path / name).stat().st_mode) == 0o600
     path = ["=SUM(A1)", "it's <b>"]
     [row] = csv.DictReader(io.StringIO((tmp_path / "sessions.csv").read_text()))
-    assert (row["user_id"], row["entry_screen"], json.loads(row["path"])) == ("007", "'=SUM(A1)", path)
-    assert json.loads((tmp_path / "sessions.jsonl").read_text())["path"] == path
+    assert (row["user_id"], json.loads(row["screens"])) == ("007", path)
+    assert project.cli("export", "events", "--output", tmp_path / "events.csv") == 0
+    assert ",'=SUM(A1)," in (tmp_path / "events.csv").read_text()
+    assert json.loads((tmp_path / "sessions.jsonl").read_text())["screens"] == path
     assert duckdb.read_parquet(str(tmp_path / "deep/sessions.PARQUET")).fetchall() == project.rows("FROM sessions")
 
 

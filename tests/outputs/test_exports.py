@@ -76,7 +76,7 @@ def test_past_lists_and_pages_follow_an_exclusion_its_lifting_and_an_erasure(fir
 
     (project.folder / "users.csv").write_text("user_id,staff\nlapsed1,false\nu1,false\n")
     project.run("--date", SECOND)
-    assert set(naming(project, "lapsed1")) >= set(before) - {"today.html"}
+    assert set(naming(project, "lapsed1")) >= set(before) - {"today.html"}  # which has moved on a day
 
     other = naming(project, "lapsed2")
     (project.lake / "exports" / "a copy.csv").write_text("lapsed1")

@@ -2,7 +2,7 @@
 
 from pulsepath.lake.store import Store
 from pulsepath.nightly import Outcome
-from pulsepath.outputs.reports import REPORT
+from pulsepath.outputs.reports import REPORT, WORKLIST
 from pulsepath.steps import BUILD_STEPS
 
 _HEADLINE_TABLES = ("events", "rejected_rows", "sessions", "churn_risk", "churn_alerts", "goals")
@@ -25,4 +25,5 @@ def closing_summary(store: Store, outcome: Outcome, seconds: float) -> str:
     lines.append(f"Lake:    {store.location}")
     if any(step.step == "report" for step in steps):
         lines.append(f"Report:  {store.location}/{REPORT}")
+        lines.append(f"Today:   {store.location}/{WORKLIST} (private)")
     return "\n".join(lines)

@@ -9,7 +9,7 @@ from pydantic import ByteSize, Field, PrivateAttr, field_validator, model_valida
 
 from pulsepath.config.alerts import AlertSettings
 from pulsepath.config.churn import ChurnSettings
-from pulsepath.config.comparisons import Breakdowns, ComparisonSettings, Experiment, Releases
+from pulsepath.config.comparisons import Breakdowns, ComparisonSettings, Experiment, Releases, check_experiments
 from pulsepath.config.destinations import Destination
 from pulsepath.config.engagement import EngagementSettings, MetricSettings, SessionSettings
 from pulsepath.config.environment import conceal, expand_settings
@@ -92,6 +92,7 @@ class Config(Section):
     @model_validator(mode="after")
     def _metrics_exist(self) -> Self:
         self.engagement.check_metric_names(self.metrics)
+        check_experiments(self.experiments, self.metrics, self.engagement)
         return self
 
 

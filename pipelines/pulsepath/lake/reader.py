@@ -93,6 +93,8 @@ def _write_views(store: Store, manifest: Manifest, path: Path) -> bool:
         store.attach(db)
         db.execute(f"ATTACH {literal(str(path))} AS pulsepath (STORAGE_VERSION '{_OLDEST_FORMAT}'); USE pulsepath")
         db.execute("CREATE SCHEMA internal")
+        # A view stores `if` as a function, which DuckDB 1.x does not have.
+        db.execute('CREATE MACRO "if"(test, yes, otherwise) AS CASE WHEN test THEN yes ELSE otherwise END')
         queries = {name: _with_internal_tables(store, manifest, name) for name in manifest.tables}
         views = [_view(name, manifest.tables[name], query) for name, query in queries.items()]
         try:

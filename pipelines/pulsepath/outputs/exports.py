@@ -46,9 +46,11 @@ def outputs(config: Config) -> list[Output]:
         Output("the goal reviews", "exports", lists.REVIEWS.export),
         Output("the goal network", "exports", goals.export_network),
         Output(reports.PAGES_RECORD, "exports", reports.export_peoples_pages),
+        Output(reports.WORKLIST_RECORD, "exports", reports.refresh_worklist),
         *(Output(name, "destinations", partial(_load, at), is_file=False) for at, name in enumerate(databases)),
         Output("announcements", "alerts", announcements.announce, is_file=False, tells_people=True),
         Output("the suites", "report", suites.export_suites),
+        Output(reports.WORKLIST_RECORD, "report", reports.export_worklist),
         Output(reports.REPORT_RECORD, "report", reports.export_report),
     ]
 

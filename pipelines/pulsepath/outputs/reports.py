@@ -16,17 +16,33 @@ from pulsepath.outputs.published import Published, reading
 from pulsepath.outputs.records import Record
 from pulsepath.sqltext import literal
 
-REPORT = "exports/report.html"
-REPORT_RECORD, PAGES_RECORD = "the report", "people's pages"
+REPORT, WORKLIST = "exports/report.html", "exports/users/today.html"
+REPORT_RECORD, WORKLIST_RECORD, PAGES_RECORD = "the report", "the working page", "people's pages"
 _PAGES = "exports/users"
 _HASH_LENGTH = 16
 _PERSONS_PAGE = rf"{_PAGES}/[0-9a-f]{{{_HASH_LENGTH}}}\.html"
-_WHERE_PEOPLE_ARE = ("user_segments", "activity_daily", "goals", "users")
+_WHERE_PEOPLE_ARE = ("user_segments", "activity_daily", "goals", "users", "heart_rate", "activity_summaries", "events")
 
 
 def export_report(lake: Published, record: Record) -> list[str]:
     changed = keep_in_step(lake.store, record, re.escape(REPORT), [_report(lake)])
     return [f"the report: {lake.place(REPORT)}"] if changed else []
+
+
+def export_worklist(lake: Published, record: Record) -> list[str]:
+    def make() -> dict[str, bytes]:
+        from pulsepath.report import write_worklist
+
+        return {WORKLIST: write_worklist(lake.store, config=lake.config, problems=_alarms(lake)).encode()}
+
+    export = Export(WORKLIST, digest(lake.manifest.id, _alarms(lake)), make)
+    changed = keep_in_step(lake.store, record, re.escape(WORKLIST), [export])
+    return [f"today's working page, which is private: {lake.place(WORKLIST)}"] if changed else []
+
+
+def refresh_worklist(lake: Published, record: Record) -> list[str]:
+    """It names people, so once it exists it follows even a run that stops before the report."""
+    return export_worklist(lake, record) if record.written or WORKLIST in lake.store.names(_PAGES) else []
 
 
 def export_peoples_pages(lake: Published, record: Record) -> list[str]:
@@ -72,11 +88,12 @@ def _page(lake: Published, user_id: str, record: Record) -> Export:
 def _html(lake: Published, user_id: str | None) -> bytes:
     from pulsepath.report import write_report
 
-    return write_report(lake.store, user_id).encode()
+    return write_report(lake.store, user_id, config=lake.config, problems=_alarms(lake)).encode()
 
 
 def _alarms(lake: Published) -> list[str]:
-    return [problem.what for problem in problems(lake) if not problem.what.startswith(REPORT_RECORD)]
+    """A page that gets written has put its own last failure behind it."""
+    return [problem.what for problem in problems(lake) if not problem.what.startswith((REPORT_RECORD, WORKLIST_RECORD))]
 
 
 def _page_name(hashed_id: str) -> str:
@@ -84,10 +101,13 @@ def _page_name(hashed_id: str) -> str:
 
 
 def _people_with(lake: Published, pages: list[str]) -> list[str]:
-    tables = [f"SELECT DISTINCT user_id FROM {table}" for table in _WHERE_PEOPLE_ARE if lake.has(table)]
-    if not (pages and tables):
-        return []
+    """The small tables nearly always have them all."""
     hashed = f"left(sha256({literal(lake.manifest.salt)} || user_id), {_HASH_LENGTH})"
-    asked_for = literal([PurePosixPath(page).stem for page in pages])
-    query = f"FROM ({' UNION '.join(tables)}) WHERE {hashed} IN (SELECT unnest({asked_for}))"
-    return [row["user_id"] for row in lake.rows(query)]
+    sought, found = {PurePosixPath(page).stem for page in pages}, []
+    for table in _WHERE_PEOPLE_ARE:
+        if sought and lake.has(table):
+            people = f"SELECT user_id, {hashed} AS page FROM (SELECT DISTINCT user_id FROM {table})"
+            rows = lake.rows(f"FROM ({people}) WHERE page IN (SELECT unnest({literal(sorted(sought))}))")
+            found += [row["user_id"] for row in rows]
+            sought -= {row["page"] for row in rows}
+    return found

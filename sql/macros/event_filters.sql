@@ -1,9 +1,10 @@
-{# The config's event filters, as conditions on a row of `events`. Each is true or false, never NULL. #}
+{# The config's event filters, as conditions on a row of `events`. Each is true or false, never NULL.
+   In a screen, `:id` stands for any text, so that a folded name copied from `transitions` matches. #}
 
 {% macro matches(filter) %}
 coalesce(
     true
-    {% if filter.screen %} AND {{ _one_of("screen", filter.screen) }} {% endif %}
+    {% if filter.screen %} AND {{ _one_of("screen", filter.screen | map("replace", ":id", "*") | list) }} {% endif %}
     {% if filter.event %} AND {{ _one_of("event", filter.event) }} {% endif %}
     {% for name, values in filter.properties.items() %} AND {{ _one_of(_property(name), values) }} {% endfor %}
     {% for name, bounds in filter.ranges.items() %}

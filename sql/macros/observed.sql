@@ -18,3 +18,14 @@ CASE
     ]) AS INTEGER)
 END
 {% endmacro %}
+
+{# Standings with `observed_silent_days`, `is_observed` and `current_gap_days`. Their `gap_days` must be observed ones. #}
+{% macro with_observed_silence(standings, spells) %}
+SELECT
+    * EXCLUDE (unobserved),
+    days_since_login - {{ unobserved_days("last_login", "day") }} AS observed_silent_days,
+    {{ unobserved_days("(day - 1)", "day") }} = 0 AS is_observed,
+    CASE WHEN days_since_login = 0 THEN gap_days ELSE observed_silent_days + 1 END AS current_gap_days
+FROM {{ standings | safe }}
+LEFT JOIN ({{ spells_by_user(spells) }}) USING (user_id)
+{% endmacro %}

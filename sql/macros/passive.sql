@@ -48,9 +48,7 @@
 {% macro is_passive(event, preset, sent_by_server) %}
 coalesce(
     CASE
-        {% if config.passive.active %}
-        WHEN {{ _is_one_of(event, config.passive.active_pattern) }} THEN false
-        {% endif %}
+        WHEN {{ is_overruled(event) }} THEN false
         {% if config.passive.events or config.passive.uninstalls %}
         WHEN {{ _is_one_of(event, config.passive.added_pattern) }} THEN true
         {% endif %}
@@ -69,9 +67,7 @@ coalesce(
 {% macro is_uninstall(event) %}
 coalesce(
     CASE
-        {% if config.passive.active %}
-        WHEN {{ _is_one_of(event, config.passive.active_pattern) }} THEN false
-        {% endif %}
+        WHEN {{ is_overruled(event) }} THEN false
         {% if config.passive.uninstalls %}
         WHEN {{ _is_one_of(event, config.passive.uninstall_pattern) }} THEN true
         {% endif %}
@@ -80,6 +76,10 @@ coalesce(
     false
 )
 {% endmacro %}
+
+{% macro is_overruled(event) -%}
+{{ _is_one_of(event, config.passive.active_pattern) if config.passive.active else false }}
+{%- endmacro %}
 
 {% macro _is_one_of(event, pattern) -%}
 regexp_full_match(regexp_replace(lower({{ event | safe }}), '[^\pL\pN]', '', 'g'), {{ pattern }})

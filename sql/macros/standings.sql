@@ -12,7 +12,7 @@ ASOF JOIN {{ logins | safe }} AS login ON wanted.user_id = login.user_id AND wan
 {% endmacro %}
 
 {# For every user on each of `run_days`, or only while their last login is at most `within_days` back. #}
-{% macro standings_on_run_days(logins="user_daily", within_days=none) %}
+{% macro standings_on_run_days(logins, within_days=none) %}
 WITH reach AS NOT MATERIALIZED (
     FROM {{ logins | safe }}
     WHERE day <= (SELECT max(day) FROM run_days)
@@ -64,7 +64,7 @@ CAST({{ amount | name }} AS DECIMAL(38, 9))
 The rows of `user_days`, which must be distinct, with `login_days_7d`, `actions_7d` and so on: the sums over that many
 days, ending with the row's own.
 #}
-{% macro with_trailing_sums(user_days, lengths, amounts=none) %}
+{% macro with_trailing_sums(user_days, lengths, amounts=none, logins="user_daily") %}
 {% set amounts = config.metrics.amounts if amounts is none else amounts %}
 SELECT
     wanted.*,
@@ -78,7 +78,7 @@ SELECT
 FROM {{ user_days | safe }} AS wanted
 LEFT JOIN (
     SELECT user_id, day, {% for amount in amounts %} {{ exact(amount) }} AS {{ amount | name }}, {% endfor %}
-    FROM user_daily
+    FROM {{ logins | safe }}
 ) AS login
     ON wanted.user_id = login.user_id
     AND login.day <= wanted.day

@@ -18,6 +18,7 @@ _TAKEN_NAMES = {
     *("user_id", "day", "segment", "login", "login_days", "lifetime_days", "gap_days"),
     *("days_since_login", "longest_silence_days", "recent_logins", "last_login", "next_login"),
     *("current_gap_days", "earlier_logins", "first_day", "rowid"),
+    *("observed_silent_days", "is_observed", "unobserved", "cell", "breakdown", "valid_from", "valid_to"),
 }
 
 Name = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]*$", max_length=60)]
@@ -170,6 +171,8 @@ class EngagementSettings(Section):
     """Longer gaps are left out of every reference, and users silent for longer have no row in `engagement`."""
     min_own_history: PositiveInt = 5
     """The fewest gaps, or earlier login days, of a user's own that an endo indicator needs."""
+    min_reference_users: float = Field(default=5, ge=0)
+    """A segment's reference gives way to everyone's if fewer people make it, counting unequal shares as fewer."""
     flag_level: Share = 0.9
     """A silent user is flagged when an indicator of days between logins reaches this."""
     low_level: Share = 0.1
@@ -183,7 +186,9 @@ class EngagementSettings(Section):
     )
     """The score's components, scaled against the user's past (`endo`), the segment's (`exo`) or its day (`snp`)."""
     low_score: Share = 0.1
-    """A score under this is low."""
+    """A score under this is low, if the day is also unusual for the user."""
+    low_score_days: Days = 7
+    """For how many days a silence that has become unusual for the user keeps `low_score` up."""
     rcmm: RcmmSettings = RcmmSettings()
     """Thresholds of the RCMM churn definition."""
     retention_periods: PositiveInt = 60

@@ -102,11 +102,11 @@ class FeedSettings(Section):
     """A day under this share of the expected users is `low`: the run warns, and sends no churn alerts."""
     stopped_share: float = Field(default=0.2, gt=0, lt=1)
     """A feed or a part of it has stopped when it is under this share of its expected users."""
-    mass_silence_share: float = Field(default=0.1, gt=0, lt=1)
+    mass_silence_share: float = Field(default=0.15, gt=0, lt=1)
     """The least share of the expected users whose sudden silence is looked into, when no part explains it."""
     min_surprise: float = Field(default=4, gt=0)
     """How many standard deviations a part's shortfall, or a mass silence, must reach."""
-    max_drop_days: int = Field(default=28, ge=3, le=365)
+    max_drop_days: int = Field(default=28, ge=7, le=365)
     """A mass silence, or a feed that is low but has not stopped, is taken to be real after this many days."""
     max_part_days: int = Field(default=60, ge=1)
     """The same for a part that has stopped. A whole feed that has stopped is down until it recovers."""
@@ -123,3 +123,8 @@ class FeedSettings(Section):
     Set it to 0 if the log starts with the app."""
     automated: AutomatedSettings = AutomatedSettings()
     """What marks an account as automated."""
+
+    @property
+    def longest_gap_days(self) -> int:
+        """One more than the longest that a week's users can be away while a mass silence is followed."""
+        return 7 + self.max_drop_days + 1

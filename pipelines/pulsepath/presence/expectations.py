@@ -11,6 +11,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 WEEK = 7
+HABITS = 3
 # On a part's first days the chances rest on next to nothing.
 _DAYS_TO_SETTLE = 3
 # No one is certain to come, so one absence is never infinitely surprising.
@@ -32,7 +33,7 @@ class Visits:
 
     @cached_property
     def users(self) -> np.ndarray:
-        return self.seen.sum(axis=0)
+        return self.seen.sum(axis=0, dtype=float)
 
     @cached_property
     def away(self) -> np.ndarray:

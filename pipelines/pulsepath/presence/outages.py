@@ -28,8 +28,6 @@ class Outage:
     stop: int
     """The day after its last."""
     reason: Reason
-    expected: float = np.nan
-    """The users that its first day should have had."""
     part: Part = WHOLE
 
     @property
@@ -60,26 +58,26 @@ def account_for(
     n_days = len(whole.users)
     of_parts = []
     for part in sorted(parts.keys() - {WHOLE}):
-        known = _covered([outage for outage in declared if outage.part in (WHOLE, part)], n_days)
+        known = covered([outage for outage in declared if outage.part in (WHOLE, part)], n_days)
         search = _Search(parts[part], known, true_drops, settings)
         search.excused = known | (parts[part].recent_users > _NEARLY_ALL * whole.recent_users)
         found = search.stopped_part()
-        search.unusual = _covered(found, n_days)
+        search.unusual = covered(found, n_days)
         search.excused |= search.unusual
         found += search.mass_silences(1 - settings.low_share, np.zeros(n_days))
         of_parts += [replace(outage, part=part) for outage in found]
 
     explained = _explained([*of_parts, *declared], parts, settings)
-    known = _covered([outage for outage in declared if outage.part == WHOLE], n_days)
+    known = covered([outage for outage in declared if outage.part == WHOLE], n_days)
     search = _Search(whole, known, true_drops, settings)
     search.unusual = explained > settings.mass_silence_share / 2 * whole.users
     low, expected_users = search.low_feed()
-    search.unusual |= _covered(low, n_days)
+    search.unusual |= covered(low, n_days)
     if silences := search.mass_silences(1 - settings.mass_silence_share, explained):
-        search.unusual |= _covered(silences, n_days)
+        search.unusual |= covered(silences, n_days)
         low, expected_users = search.low_feed()
 
-    all_down = known | _covered(low, n_days)
+    all_down = known | covered(low, n_days)
     partial = [outage for outage in (*of_parts, *silences) if not all_down[outage.days].all()]
     return Account([*declared, *low, *partial], expected_users)
 
@@ -108,23 +106,24 @@ class _Search:
 
         def next_drop(learn: np.ndarray, first: int) -> _Drop | None:
             expected_users[first:] = usual(users, learn, settings.weeks)[first:]
-            low = is_low(users, expected_users, settings) & ~self.excused
-            if not low[first:].any():
+            under = (users < settings.low_share * expected_users) & ~self.excused
+            if not under[first:].any():
                 return None
             # When a rush of newcomers ebbs, the count falls though it is in line with last week or with who is left.
             returns = expected_returns(self.visits, learn, settings.weeks)
             ebbing = users >= settings.low_share * median(recent(users, learn, WEEK))
             ebbing |= returns.actual > (1 + settings.low_share) / 2 * returns.expected
-            start = self._first(low & (~ebbing | (users == 0)), first)
+            low = is_low(users, expected_users, settings) & (~ebbing | (users == 0))
+            start = self._first(under & (low | self._is_short(returns, settings.stopped_share)), first)
             if start == self.n_days:
                 return None
             learned = self._before(start, learn)
             expected_users[start:] = usual(users, learned, settings.weeks)[start:]
             too_quiet_to_tell = (expected_users < settings.min_expected_users) & (users <= 1)
-            recovered = self._first(~is_low(users, expected_users, settings) & ~too_quiet_to_tell, start)
+            recovered = self._first((users >= settings.low_share * expected_users) & ~too_quiet_to_tell, start + 1)
             stop = min(recovered, self._taken_as_real(start, expected_users, learned))
             reason: Reason = "low" if users[start] >= settings.stopped_share * expected_users[start] else "stopped"
-            return _Drop([Outage(start, stop, reason, expected_users[start])], stop, stop < recovered)
+            return _Drop([Outage(start, stop, reason)], stop, stop < recovered)
 
         return self._follow(next_drop), expected_users
 
@@ -142,7 +141,7 @@ class _Search:
             held = np.full(self.n_days, returns.expected[start])
             believed = self._taken_as_real(start, held, self._before(start, learn))
             stop = min(recovered, believed, start + settings.max_part_days)
-            return _Drop([Outage(start, stop, "stopped", returns.expected[start])], stop, stop < recovered)
+            return _Drop([Outage(start, stop, "stopped")], stop, stop < recovered)
 
         return self._follow(next_drop)
 
@@ -163,11 +162,12 @@ class _Search:
             stop = start + max(1, _first_true(missing < 0.6 * np.maximum.accumulate(missing)))
             is_real = stop > start + settings.max_drop_days
             stop -= is_real
-            doubt = Outage(start, min(stop, start + _DAYS_OF_DOUBT), "doubt", returns.expected[start])
-            sure = self._first(_rest_go_on(self.visits, held, start), start + 1)
-            if sure > doubt.stop or sure >= stop:
+            doubt = Outage(start, min(stop, start + _DAYS_OF_DOUBT), "doubt")
+            next_days = range(start + 1, min(stop, doubt.stop + 1))
+            sure = next((day for day in next_days if _rest_go_on(self.visits, held, start, slice(day, day + 1))), None)
+            if sure is None:
                 return _Drop([doubt], self._first(held.actual >= share * held.expected, doubt.stop))
-            silence = replace(doubt, start=sure, stop=stop, reason="mass_silence")
+            silence = Outage(sure, stop, "mass_silence")
             return _Drop([replace(doubt, stop=sure), silence], stop, is_real)
 
         return self._follow(next_drop)
@@ -181,8 +181,8 @@ class _Search:
             new_faces = (users[days] - returns.actual[days]).mean() >= 1
             if new_faces or users[days].sum() >= settings.stopped_share * expected_users[days].sum():
                 # At a term's end everyone comes less. In an outage, those whom it spares go on as before.
-                everyone_slowed = _rest_go_on(self.visits, returns, start)[days].mean() < 0.5
-                if everyone_slowed or length == settings.max_drop_days:
+                settled = slice(start + _DAYS_OF_DOUBT, days.stop)
+                if length == settings.max_drop_days or not _rest_go_on(self.visits, returns, start, settled):
                     return min(start + length, self.n_days)
         return self.n_days
 
@@ -214,7 +214,7 @@ class _Search:
 def _missing(visits: Visits, returns: Returns, learned: np.ndarray, start: int, n_days: int) -> np.ndarray:
     """Of the users seen in the week before `start`, how many more than usual are still away after each day."""
     chances = visits.back[:, :-1, learned].sum(axis=2) / (visits.away[:, :, learned].sum(axis=2) + 1)
-    usually_away = visits.away[:, :WEEK, start].copy()
+    usually_away = visits.away[:, :WEEK, start].astype(float)
     away, missing = usually_away.sum(), []
     for passed, day in enumerate(range(start, min(start + n_days, len(learned)))):
         gaps = slice(passed, passed + WEEK)
@@ -225,11 +225,11 @@ def _missing(visits: Visits, returns: Returns, learned: np.ndarray, start: int, 
     return np.array(missing)
 
 
-def _rest_go_on(visits: Visits, returns: Returns, start: int) -> np.ndarray:
-    """The days on which yesterday's users came back at nearer their usual rate than the fallen one."""
-    fallen = returns.actual[start] / returns.expected[start]
-    expected = (visits.away[:, 0] * returns.chances[:, 0]).sum(axis=0)
-    return visits.back[:, 0].sum(axis=0) > (2 + fallen) / 3 * expected
+def _rest_go_on(visits: Visits, returns: Returns, start: int, days: slice) -> bool:
+    """Whether the previous day's users came back at much nearer their usual rate than the one fallen to at `start`."""
+    fallen = returns.actual[start] / max(returns.expected[start], 1)
+    expected = (visits.away[:, 0, days] * returns.chances[:, 0, days]).sum()
+    return bool(visits.back[:, 0, days].sum() > (2 + fallen) / 3 * expected)
 
 
 def _explained(outages: Sequence[Outage], parts: Mapping[Part, Visits], settings: FeedSettings) -> np.ndarray:
@@ -237,13 +237,13 @@ def _explained(outages: Sequence[Outage], parts: Mapping[Part, Visits], settings
     n_days = len(parts[WHOLE].users)
     by_attribute: dict[str, np.ndarray] = {}
     for part in sorted({outage.part for outage in outages} & parts.keys() - {WHOLE}):
-        down = _covered([outage for outage in outages if outage.part == part], n_days)
+        down = covered([outage for outage in outages if outage.part == part], n_days)
         lacking = np.where(down, np.nan_to_num(usual(parts[part].users, ~down, settings.weeks)), 0)
         by_attribute[part[0]] = by_attribute.get(part[0], 0) + lacking
     return np.max([np.zeros(n_days), *by_attribute.values()], axis=0)
 
 
-def _covered(outages: Sequence[Outage], n_days: int) -> np.ndarray:
+def covered(outages: Sequence[Outage], n_days: int) -> np.ndarray:
     days = np.zeros(n_days, bool)
     for outage in outages:
         days[outage.days] = True

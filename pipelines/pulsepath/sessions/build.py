@@ -11,48 +11,19 @@ from pulsepath.engine.run import Run
 
 _MICROSECONDS = 1_000_000
 
-# A stream is a run of events that could share a session: one user's, with one source session id or with none.
-_NUMBERING = """
-CREATE TEMP TABLE streams AS
-SELECT CAST(row_number() OVER () - 1 AS INTEGER) AS stream, *
-FROM (SELECT DISTINCT user_id, source_session_id FROM events WHERE day >= {{ since }});
-
-CREATE TEMP TABLE screen_names AS
-SELECT CAST(row_number() OVER () - 1 AS INTEGER) AS code, screen
-FROM (SELECT DISTINCT screen FROM events WHERE day >= {{ since }} AND screen IS NOT NULL)
-"""
-
-_EVENTS_IN_ORDER = """
-SELECT stream, epoch_us(ts) AS time, CAST(events.day - DATE '1970-01-01' AS INTEGER), coalesce(code, -1)
-FROM events
-ANTI JOIN (FROM sessions WHERE last_day >= {{ since }}) AS kept
-    ON events.user_id = kept.user_id
-    AND events.source_session_id IS NOT DISTINCT FROM kept.source_session_id
-    AND ts BETWEEN kept.started_at AND kept.ended_at
-JOIN streams
-    ON events.user_id = streams.user_id AND events.source_session_id IS NOT DISTINCT FROM streams.source_session_id
-LEFT JOIN screen_names USING (screen)
-WHERE events.day >= {{ since }}
-ORDER BY stream, time, tiebreak
-"""
-
-_WITH_IDS = """
-SELECT md5_number(concat(epoch_us(started_at), ':', length(user_id), ':', user_id, source_session_id)) AS session_id, *
-FROM cut_sessions
-"""
-
 
 def build(run: Run) -> None:
     run.map_shards(_build_shard)
 
 
 def _build_shard(run: Run) -> None:
-    run.db.execute(run.render(_NUMBERING))
+    run.db.execute(run.render_file("sessions/numbering.sql"))
     streams = run.db.sql("FROM streams ORDER BY stream").to_arrow_table()
     if not streams.num_rows:
         return
-    names = run.db.sql("SELECT screen FROM screen_names ORDER BY code").to_arrow_table()["screen"].combine_chunks()
-    stream, time, day, screen = run.db.execute(run.render(_EVENTS_IN_ORDER)).fetchnumpy().values()
+    names = run.db.sql("SELECT folded FROM screen_names ORDER BY code").to_arrow_table()["folded"].combine_chunks()
+    in_order = run.render_file("sessions/events_in_order.sql")
+    stream, time, day, screen = run.db.execute(in_order).fetchnumpy().values()
     if not len(time):
         return
 
@@ -73,7 +44,7 @@ def _build_shard(run: Run) -> None:
         "screen_seconds": screen_seconds,
     }
     run.db.register("cut_sessions", pa.table(columns))
-    run.write("sessions", _WITH_IDS)
+    run.write("sessions", run.render_file("sessions/with_ids.sql"))
 
 
 def _screen_lists(

@@ -1,27 +1,29 @@
-{% from "macros/segments.sql" import segment_and_all %}
+{% from "macros/breakdowns.sql" import by_breakdown, with_cell %}
 
 WITH kinds AS (
-    SELECT day, segment, days_since_login, flag_endo, flag_exo, flag_snp, count(*) AS users
-    FROM engagement SEMI JOIN run_days USING (day)
+    SELECT day, cell, observed_silent_days, flag_endo, flag_exo, flag_snp, count(*) AS users
+    FROM ({{ with_cell("(FROM engagement SEMI JOIN run_days USING (day))", "memberships") }})
     GROUP BY ALL
 ),
 
 judged AS (
     SELECT
         day,
+        breakdown,
         segment,
-        days_since_login >= days AS churned,
+        observed_silent_days >= days AS churned,
         flag_endo AS ecdf_endo,
         flag_exo AS ecdf_exo,
         flag_snp AS ecdf_snp,
         users
-    FROM (SELECT * REPLACE ({{ segment_and_all() }} AS segment) FROM kinds)
-    JOIN churn_definitions USING (day, segment)
+    FROM ({{ by_breakdown("kinds", "breakdown_groups") }})
+    JOIN churn_definitions USING (day, breakdown, segment)
     WHERE method = 'rcmm' AND days IS NOT NULL
 )
 
 SELECT
     day,
+    breakdown,
     segment,
     method,
     sum(if(churned AND flagged, users, 0)) AS churned_flagged,

@@ -1,7 +1,6 @@
-{% from "macros/gaps.sql" import with_gap_indicators with context %}
-{% from "macros/observed.sql" import spells_by_user, unobserved_days %}
+{% from "macros/gaps.sql" import placed_on_run_days, with_gap_indicators with context %}
 {% from "macros/score.sql" import running_ranges %}
-{% from "macros/standings.sql" import on_the_day, standings_on_run_days with context %}
+{% from "macros/standings.sql" import on_the_day with context %}
 {% set settings = config.engagement %}
 {% set own = settings.score.items() | selectattr("1", "eq", "endo") | map("first") | list %}
 {% set shared = settings.score | reject("in", own) | list %}
@@ -15,16 +14,26 @@ WITH standings AS (
         user_id,
         day,
         greatest(last_login, (SELECT min(day) FROM run_days)) AS range_day,
+        segment,
         days_since_login,
+        observed_silent_days,
+        is_observed,
+        current_gap_days,
         gap_days,
         login_days,
         {% for metric in own + shared %}
         CAST({{ on_the_day(metric) }} AS DOUBLE) AS value_{{ loop.index }},
         {% endfor %}
-    FROM ({{ standings_on_run_days(within_days=settings.max_gap_days) }})
+    FROM ({{ placed_on_run_days("observed_logins", "unobserved_spells", "segment_history") }})
 ),
 
-own_ranges AS ({{ running_ranges("user_daily SEMI JOIN standings USING (user_id)", "user_id", own) }}),
+own_ranges AS ({{ running_ranges("observed_logins SEMI JOIN standings USING (user_id)", "user_id", own) }}),
+
+login_references AS (FROM gap_references SEMI JOIN run_days USING (day) WHERE activity = 'login'),
+
+weak_days AS (
+    SELECT DISTINCT user_id, day, true AS is_weak FROM metric_indicators SEMI JOIN run_days USING (day) WHERE flag_endo
+),
 
 components AS (
     SELECT
@@ -40,7 +49,7 @@ components AS (
         {% endif %}
         {{ scaled(value, low, high) }} AS scaled_{{ loop.index }},
         {% endfor %}
-    FROM ({{ with_gap_indicators("standings") }}) AS standing
+    FROM ({{ with_gap_indicators("standings", "observed_logins", "login_references", ["exo", "snp"]) }}) AS standing
     {% if own %}
     JOIN own_ranges ON standing.user_id = own_ranges.user_id AND range_day = own_ranges.day
     {% endif %}
@@ -52,9 +61,11 @@ components AS (
 SELECT
     *,
     endo_days AS personal_churn_days,
-    days_since_login - {{ unobserved_days("day - CAST(days_since_login AS INTEGER)", "day") }} AS observed_silent_days,
     0 {% for _ in settings.score %} + 1 / nullif(scaled_{{ loop.index }}, 0) {% endfor %} AS reciprocals,
     coalesce({{ settings.score | length }} / reciprocals, 0) AS engagement_score,
-    engagement_score < {{ settings.low_score }} AS low_score
+    -- The score is 0 on every silent day, so by itself it singles out no one.
+    engagement_score < {{ settings.low_score }} AND is_observed AND (
+        is_weak IS TRUE OR flag_endo AND observed_silent_days < endo_days + {{ settings.low_score_days }}
+    ) AS low_score
 FROM components
-LEFT JOIN ({{ spells_by_user("unobserved_spells") }}) USING (user_id)
+LEFT JOIN weak_days USING (user_id, day)

@@ -5,7 +5,9 @@
 
 WITH open_sessions AS NOT MATERIALIZED (FROM sessions WHERE last_day >= {{ since }}),
 
-open_events AS NOT MATERIALIZED (FROM events WHERE day >= (SELECT min(day) FROM open_sessions)),
+own_events AS NOT MATERIALIZED (FROM events WHERE is_passive IS NOT TRUE),
+
+open_events AS NOT MATERIALIZED (FROM own_events WHERE day >= (SELECT min(day) FROM open_sessions)),
 
 -- Only the few sessions that cross midnight need their events read to be split into days.
 split_sessions AS (
@@ -53,7 +55,7 @@ counted AS (
         sum(CASE WHEN {{ matches(metric.where) }} THEN {{ number(metric.property) if metric.kind == "sum" else 1 }} END)
             AS {{ name | name }},
         {% endfor %}
-    FROM events
+    FROM own_events
     WHERE day >= {{ since }}
     GROUP BY user_id, day
 ),

@@ -14,6 +14,11 @@ standings AS (
     FROM spells JOIN calendar ON calendar.day >= spells.day AND calendar.day < next_login
 ),
 
+segments AS (
+    SELECT *, lead(valid_from, 1, {{ day }} + 1) OVER (PARTITION BY user_id ORDER BY valid_from) AS valid_to
+    FROM segment_history
+),
+
 days AS (
     SELECT
         user_id,
@@ -26,7 +31,8 @@ days AS (
         {{ on_the_day(metric) }} AS {{ metric | name }},
         {% endfor %}
     FROM standings
-    JOIN user_segments USING (user_id)
+    JOIN segments USING (user_id)
+    WHERE day >= valid_from AND day < valid_to
 )
 
-{{ with_trailing_sums("days", config.metrics.window_days) }}
+{{ with_trailing_sums("days", config.metrics.window_days, logins="user_daily") }}

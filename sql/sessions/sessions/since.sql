@@ -1,5 +1,5 @@
 -- Back to the start of any session that holds a changed event, or that one could extend.
-WITH changed_events AS NOT MATERIALIZED (FROM events WHERE day >= {{ since }})
+WITH changed_events AS NOT MATERIALIZED (FROM events WHERE day >= {{ since }} AND is_passive IS NOT TRUE)
 
 SELECT least({{ since }}, min(day))
 FROM (

@@ -1,9 +1,12 @@
-{% from "macros/gaps.sql" import days_with with context %}
+{% from "macros/gaps.sql" import count_gaps, days_with with context %}
 
-{% for activity in ["login"] + config.engagement.activities %}
-SELECT {{ activity }} AS activity, segment, day, gap_days, count(*) AS users
-FROM {{ days_with(activity) }}
-JOIN user_segments USING (user_id)
-GROUP BY ALL
-{% if not loop.last %} UNION ALL {% endif %}
-{% endfor %}
+WITH occurrences AS NOT MATERIALIZED (
+    SELECT 'login' AS activity, 'segment' AS breakdown, segment, user_id, day, gap_days FROM observed_logins
+    {% for activity in config.engagement.activities %}
+    UNION ALL
+    SELECT {{ activity }}, 'segment', segment, user_id, day, gap_days
+    FROM ({{ days_with(activity, "observed_logins", "unobserved_spells") }})
+    {% endfor %}
+)
+
+FROM ({{ count_gaps("occurrences") }})

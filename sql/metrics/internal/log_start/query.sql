@@ -1,6 +1,7 @@
 WITH weeks AS (
     SELECT day, sum(count(*)) OVER (ORDER BY day RANGE BETWEEN CURRENT ROW AND INTERVAL 6 DAYS FOLLOWING) AS newcomers
-    FROM first_logins
+    FROM user_daily
+    WHERE gap_days IS NULL
     GROUP BY day
 )
 

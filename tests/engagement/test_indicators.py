@@ -1,11 +1,15 @@
 """The per-day tables against brute force, on random histories and on a real log."""
 
 import math
-from datetime import date
+from collections import defaultdict
+from datetime import date, timedelta
 
 import duckdb
 import pytest
 
+from pulsepath.engine.audit import audit
+from pulsepath.engine.run import Run
+from pulsepath.errors import CheckError
 from tests.engagement.brute_force import Day
 from tests.metrics.brute_force import APP_METRICS, login_days
 from tests.sandbox import Sandbox
@@ -16,9 +20,9 @@ TABLES = {
     "engagement": ("user_id", ["low_score"]),
     "activity_indicators": ("activity, user_id", []),
     "metric_indicators": ("metric, user_id", []),
-    "rcmm_curves": ("segment, k", []),
-    "churn_definitions": ("segment, method", ["reason"]),
-    "churn_confusion": ("segment, method", []),
+    "rcmm_curves": ("segment, k", ["breakdown"]),
+    "churn_definitions": ("segment, method", ["reason", "is_borrowed", "breakdown"]),
+    "churn_confusion": ("segment, method", ["breakdown"]),
 }
 SETTINGS = [
     "",
@@ -26,6 +30,7 @@ SETTINGS = [
     [engagement]
     max_gap_days = 12
     min_own_history = 2
+    min_reference_users = 2
     flag_level = 0.7
     activities = ["quizzes", "points"]
     indicator_metrics = ["points", "loyalty_index", "lesson_seconds_7d"]
@@ -35,6 +40,7 @@ SETTINGS = [
     """
     [engagement]
     max_gap_days = 30
+    min_reference_users = 3
     indicator_metrics = []
     score = { loyalty_index = "exo", weekly_loyalty = "snp", points = "exo" }
     """,
@@ -42,9 +48,15 @@ SETTINGS = [
 
 
 def assert_equals_brute_force(lake, events, days):
-    users = login_days(events)
-    segments = {row["user_id"]: row["segment"] or "unknown" for row in events}
-    oracles = [Day(today, users, segments, lake.config.engagement) for today in days]
+    users, hidden = login_days(events), defaultdict(set)
+    segments = {(row["user_id"], row["day"]): row["segment"] or "unknown" for row in events}
+    for user, first, last in lake.rows("SELECT user_id, first_day, last_day FROM unobserved_spells"):
+        hidden[user] |= {first + timedelta(days=n) for n in range((last - first).days + 1)}
+
+    def segment_on(user, today):
+        return segments.get((user, today)) or segments[user, max(day for day in users[user] if day <= today)]
+
+    oracles = [Day(today, users, segment_on, lake.config.engagement, hidden) for today in days]
     for name, (key, left_out) in TABLES.items():
         others = ", ".join(["day", key, *left_out])
         rows = lake.rows(f"SELECT (day, {key}), * EXCLUDE ({others}) FROM {name} WHERE day IN ?", [days])
@@ -68,9 +80,52 @@ def same(found, expected):
 def test_a_backfill_of_random_histories_equals_brute_force(tmp_path, seed):
     events = random_events(seed)
     first = min(row["day"] for row in events) if seed == 1 else day(40)
-    lake = Sandbox(tmp_path, f"shards = {seed + 1}" + APP_METRICS + SETTINGS[seed], checks=seed == 1)
+    lake = Sandbox(tmp_path, f"shards = {seed + 1}\nfeed.max_silent_days = 99" + APP_METRICS + SETTINGS[seed], checks=seed == 1)
     lake.put("events", table(events)).build(*TABLES, day=day(110), backfill_from=first)
     assert_equals_brute_force(lake, events, [day(number) for number in range(111) if day(number) >= first])
+
+
+def test_outages_moves_and_late_events_equal_brute_force(tmp_path):
+    """Night by night, so that the last night has to correct the earlier ones."""
+    hole = {day(number) for number in (*range(30, 36), 50)}
+    events = [
+        row | ({"segment": "south"} if row["user_id"][-1] in "147" and row["day"] > day(40) else {})
+        for row in random_events(3, users=40)
+        if row["day"] not in hole or row["segment"] != "north"
+    ]
+    outages = "".join(
+        f'[[feed.outages]]\nfirst_day = {day(first)}\nlast_day = {day(last)}\nattribute = "segment"\nvalue = "north"\n'
+        for first, last in [(30, 35), (33, 34), (50, 50)]
+    )
+    settings = '[engagement]\nmin_reference_users = 3\nactivities = ["quizzes"]\nscore = { actions = "snp" }\n'
+    lake = Sandbox(tmp_path, "shards = 2" + APP_METRICS + settings + outages, checks=False)
+    late = [row for row in events if row["day"] > day(52) or (row["day"] > day(28) and row["user_id"][-1] == "5")]
+    lake.put("events", table([row for row in events if row not in late]))
+    lake.build(*TABLES, day=day(52), backfill_from=day(27))
+    lake.put("events", table([row for row in late if row["day"] <= day(53)]), append=True).build(*TABLES, day=day(53))
+    assert lake.rows("SELECT count(*) > 20 FROM engagement WHERE NOT is_observed") == [(True,)]
+    assert_equals_brute_force(lake, events, [day(number) for number in range(27, 54)])
+
+
+def test_a_breakdown_equals_the_same_split_by_segment_and_changes_no_other_row(tmp_path):
+    events = [row for row in random_events(5, users=40) if row["day"] <= day(70)]
+    by_group = ["rcmm_curves", "churn_definitions", "churn_confusion", "gap_distribution"]
+
+    def built(name, config, **columns):
+        rows = [row | {key: value(row) for key, value in columns.items()} for row in events]
+        lake = Sandbox(tmp_path / name, config + "\n[engagement]\nmin_reference_users = 3", checks=name == "both")
+        return lake.put("events", table(rows)).build(*by_group, day=day(70), backfill_from=day(65))
+
+    def platform(row):
+        return "ios" if int(row["user_id"][4:]) % 2 or row["day"] > day(66) > row["day"] - timedelta(days=9) else "web"
+
+    both = built("both", 'breakdowns = ["platform"]', attributes=lambda row: {"platform": platform(row)})
+    plain, as_segment = built("plain", ""), built("as_segment", "", segment=platform)
+    for name in by_group:
+        rows = f"SELECT * EXCLUDE (breakdown) FROM {name} WHERE breakdown IN ? ORDER BY ALL"
+        assert both.rows(rows, [["all", "segment"]]) == plain.rows(rows, [["all", "segment"]]) != []
+        if name != "churn_confusion":  # which counts flags, and those are set by segment
+            assert both.rows(rows, [["platform"]]) == as_segment.rows(rows, [["segment"]]) != []
 
 
 def test_scattered_days_equal_brute_force(tmp_path):
@@ -116,7 +171,9 @@ def corners(tmp_path_factory):
     events = (
         logins("daily", range(31), segment="a") + logins("once", [0], segment="b") + logins("new", [30], segment="c")
     )
-    lake = Sandbox(tmp_path_factory.mktemp("corners")).put("events", table(events))
+    lake = Sandbox(tmp_path_factory.mktemp("corners"), "engagement.min_reference_users = 0").put(
+        "events", table(events)
+    )
     return lake.build(*TABLES, day=day(235), backfill_from=day(-2))
 
 
@@ -171,3 +228,26 @@ def test_rcmm_says_why_no_k_qualifies_and_one_population_has_only_all(tmp_path):
     assert lake.rows("SELECT segment, reason FROM churn_definitions WHERE method = 'rcmm' AND day = ?", [day(12)]) == [
         ("all", "too much of a metric is missed, at every k with few enough returning")
     ]
+
+
+def test_a_low_score_singles_out_those_who_are_low_for_themselves(tmp_path):
+    def visits(user, days, actions=6):
+        return [row | {"ts": row["ts"] + timedelta(minutes=n)} for row in logins(user, days) for n in range(actions)]
+
+    events = visits("steady", range(61)) + visits("weekly", range(1, 61, 7)) + visits("long_gone", range(20))
+    events += visits("leaving", range(58)) + visits("fading", range(60)) + visits("fading", [60], actions=1)
+    lake = Sandbox(tmp_path, checks=False).put("events", table(events)).build("engagement", day=day(60))
+    assert lake.rows("SELECT count(*) FROM engagement WHERE engagement_score < 0.1") == [(4,)]
+    assert lake.rows("SELECT user_id FROM engagement WHERE low_score ORDER BY 1") == [("fading",), ("leaving",)]
+
+
+@pytest.mark.parametrize("name", TABLES)
+def test_a_query_that_gives_no_rows_fails_a_check(tmp_path, monkeypatch, name):
+    write = Run.write
+    monkeypatch.setattr(Run, "write", lambda run, table, rows: 0 if table == name else write(run, table, rows))
+    monkeypatch.setattr(
+        "pulsepath.engine.units.audit", lambda run, unit: audit(run, unit) if name in unit.names else []
+    )
+    lake = Sandbox(tmp_path, '[engagement]\nactivities = ["actions"]')
+    with pytest.raises(CheckError, match=f"table {name}"):
+        lake.put("events", table(logins("ann", range(9)) + logins("bob", [0]))).build(name, day=day(8))

@@ -1,6 +1,8 @@
 from datetime import timedelta
 
 import numpy as np
+from datetime import date
+
 import pytest
 
 from pulsepath.errors import ConfigError
@@ -94,6 +96,7 @@ def test_a_summed_value_that_is_no_number_and_a_metric_that_never_matches_are_wa
 
 def test_app_metrics_may_share_names_with_sql_words_and_the_queries_own_columns(tmp_path):
     names = ["value", "metric", "users", "k", "event", "screen", "logins", "history", "gap", "activity", "wanted"]
+    names += ["cell", "breakdown", "previous", "valid_from", "everyone"]
     config = "".join(f"metrics.app.{name} = {{}}\n" for name in names)
     config += """[engagement]
         activities = ["activity", "gap"]
@@ -108,17 +111,22 @@ def test_app_metrics_may_share_names_with_sql_words_and_the_queries_own_columns(
     assert lake.rows("SELECT engagement_score FROM engagement") == [(1,)]
 
 
-def test_a_segment_comes_from_users_then_the_first_day_then_is_unknown(tmp_path):
+def test_a_segment_comes_from_users_then_the_events_and_a_move_leaves_the_past(tmp_path):
     events = (
         logins("ann", [0], segment="east") + logins("bob", [0], segment="east") + logins("bob", [1], segment="west")
     )
-    events += logins("cy", [1]) + logins("cy", [2], segment="west")
+    events += logins("cy", [1])
     lake = Sandbox(tmp_path).put("events", table(events))
-    lake.put("known_users", [{"user_id": user, "segment": "north", "is_excluded": False} for user in ("ann", "eve")])
-    assert lake.build("users", "user_segments", day=day(2)).rows("FROM user_segments ORDER BY ALL") == [
+    stated = {"attribute": "segment", "value": "north", "valid_from": date(1900, 1, 1)}
+    lake.put("user_statements", [{"user_id": user, **stated} for user in ("ann", "eve")])
+    lake.build("user_segments", "user_days", day=day(2))
+    assert lake.rows("SELECT user_id, segment, first_day FROM user_segments ORDER BY ALL") == [
         ("ann", "north", day(0)),
-        ("bob", "east", day(0)),
+        ("bob", "west", day(0)),
         ("cy", "unknown", day(1)),
+    ]
+    assert lake.rows("SELECT list(segment ORDER BY day) FROM user_days WHERE user_id = 'bob'") == [
+        (["east", "west", "west"],)
     ]
 
 

@@ -17,6 +17,10 @@ SCHEMA = pa.schema(
         "segment": pa.string(),
         "properties": pa.map_(pa.string(), pa.string()),
         "tiebreak": pa.uint64(),
+        "attributes": pa.map_(pa.string(), pa.string()),
+        "source": pa.string(),
+        "is_passive": pa.bool_(),
+        "is_uninstall": pa.bool_(),
     }
 )
 
@@ -28,6 +32,7 @@ def day(number):
 def event(ts, user_id="ann", **columns):
     ts = datetime.fromisoformat(ts) if isinstance(ts, str) else ts
     defaults = {"user_id": user_id, "ts": ts, "day": ts.date(), "properties": {}, "tiebreak": 0}
+    defaults |= {"attributes": {}, "source": "app", "is_passive": False, "is_uninstall": False}
     return dict.fromkeys(SCHEMA.names) | defaults | columns
 
 

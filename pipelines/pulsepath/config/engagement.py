@@ -18,7 +18,7 @@ _TAKEN_NAMES = {
     *("user_id", "day", "segment", "login", "login_days", "lifetime_days", "gap_days"),
     *("days_since_login", "longest_silence_days", "recent_logins", "last_login", "next_login"),
     *("current_gap_days", "earlier_logins", "first_day", "rowid"),
-    *("observed_silent_days", "is_observed", "unobserved", "cell", "breakdown", "valid_from", "valid_to"),
+    *("observed_silent_days", "is_observed", "unobserved"),
 }
 
 Name = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]*$", max_length=60)]

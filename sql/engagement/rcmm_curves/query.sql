@@ -4,7 +4,17 @@
 {% from "macros/standings.sql" import exact, standings_on_run_days with context %}
 {% set metrics = config.engagement.rcmm.missed_metrics %}
 
-WITH standings AS ({{ standings_on_run_days("observed_logins") }}),
+WITH logins AS NOT MATERIALIZED (
+    SELECT
+        user_id,
+        day,
+        gap_days,
+        longest_silence_days,
+        {% for metric in metrics %} {{ exact(metric) }} AS amount_{{ loop.index }}, {% endfor %}
+    FROM observed_logins
+),
+
+standings AS ({{ standings_on_run_days("logins") }}),
 
 observed AS ({{ with_observed_silence("standings", "unobserved_spells") }}),
 
@@ -36,8 +46,8 @@ amounts AS (
         greatest(day, (SELECT min(day) FROM run_days)) AS day,
         cell,
         longest_silence_days AS k,
-        {% for metric in metrics %} sum({{ exact(metric) }}) AS amount_{{ loop.index }}, {% endfor %}
-    FROM ({{ with_cell("observed_logins", "memberships") }})
+        {% for _ in metrics %} sum(amount_{{ loop.index }}) AS amount_{{ loop.index }}, {% endfor %}
+    FROM ({{ with_cell("logins", "memberships") }})
     GROUP BY 1, 2, 3
 ),
 

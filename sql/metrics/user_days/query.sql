@@ -15,7 +15,11 @@ standings AS (
 ),
 
 segments AS (
-    SELECT *, lead(valid_from, 1, {{ day }} + 1) OVER (PARTITION BY user_id ORDER BY valid_from) AS valid_to
+    SELECT
+        user_id,
+        segment,
+        valid_from AS first_day,
+        lead(valid_from, 1, {{ day }} + 1) OVER (PARTITION BY user_id ORDER BY valid_from) AS _left_on
     FROM segment_history
 ),
 
@@ -32,7 +36,7 @@ days AS (
         {% endfor %}
     FROM standings
     JOIN segments USING (user_id)
-    WHERE day >= valid_from AND day < valid_to
+    WHERE day >= first_day AND day < _left_on
 )
 
 {{ with_trailing_sums("days", config.metrics.window_days, logins="user_daily") }}

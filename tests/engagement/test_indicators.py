@@ -80,7 +80,9 @@ def same(found, expected):
 def test_a_backfill_of_random_histories_equals_brute_force(tmp_path, seed):
     events = random_events(seed)
     first = min(row["day"] for row in events) if seed == 1 else day(40)
-    lake = Sandbox(tmp_path, f"shards = {seed + 1}\nfeed.max_silent_days = 99" + APP_METRICS + SETTINGS[seed], checks=seed == 1)
+    lake = Sandbox(
+        tmp_path, f"shards = {seed + 1}\nfeed.max_silent_days = 99" + APP_METRICS + SETTINGS[seed], checks=seed == 1
+    )
     lake.put("events", table(events)).build(*TABLES, day=day(110), backfill_from=first)
     assert_equals_brute_force(lake, events, [day(number) for number in range(111) if day(number) >= first])
 

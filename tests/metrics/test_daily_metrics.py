@@ -1,8 +1,6 @@
-from datetime import timedelta
+from datetime import date, timedelta
 
 import numpy as np
-from datetime import date
-
 import pytest
 
 from pulsepath.errors import ConfigError

@@ -42,14 +42,15 @@ def sessions_and_transitions(config_file: str) -> None:
     from pulsepath.sessions.build import build
 
     config = load_config(Path(config_file))
-    draft = Night(config, open_store(config.lake_location), Request(LAST_DAY), "benchmark").draft
+    draft = Night(config, open_store(config.lake_location), Request(LAST_DAY), "benchmark").prepare()
     started = time.perf_counter()
     with open_run(draft, draft.catalog.unit_of("sessions")) as run:
         run.delete_from("sessions", BEGINNING)
         build(run)
         run.db.execute("""
-            CREATE VIEW classified AS SELECT *, 1 AS cluster_id FROM sessions;
-            CREATE VIEW user_segments AS SELECT DISTINCT user_id, 'all' AS segment FROM sessions""")
+            CREATE VIEW session_clusters AS SELECT session_id, day, 1 AS cluster_id FROM sessions;
+            CREATE VIEW memberships AS SELECT user_id, min(day) AS valid_from, 1 AS cell FROM sessions GROUP BY ALL""")
+        run.templates = draft.catalog.unit_of("navigation_counts").templates
         counts = run.render_file("navigation_counts/count.sql", daily_from=LAST_DAY)
         steps = run.db.execute(f"SELECT from_screen, to_screen, sum(n) FROM ({counts}) GROUP BY ALL").fetchall()
     print(f"{sum(n for _, _, n in steps):,} steps, {time.perf_counter() - started:.2f} s after start-up")

@@ -20,6 +20,8 @@ BETTER, WORSE, UNCLEAR, TOO_FEW, INVALID = VERDICTS = (
     "invalid",
 )
 _DEFAULTS = ComparisonSettings()
+_PLANNED_DAYS = 14
+_LEAST_PLANNED_USERS = 1000
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,8 @@ def compare(
         split_p = np.ones_like(difference) if probability is None else _coin_p_value(is_treated, chance)
 
     is_invalid = (split_p < settings.split_p_value) | (not valid)
-    too_few = (np.minimum(test.users, control.users) < settings.min_users) | ~(radius > 0)
+    all_alike = (values == values[..., :1]).all(axis=-1)
+    too_few = (np.minimum(test.users, control.users) < settings.min_users) | all_alike
     radius = np.where(too_few, np.nan, radius)
     gain = difference if higher_is_better else -difference
     verdict = np.select(
@@ -111,6 +114,11 @@ def sequence_multiplier(n: ArrayLike, planned: float, alpha: float) -> np.ndarra
     scale = -2 * np.log(alpha)
     information = np.asarray(n) * (scale + np.log(scale + 1)) / planned
     return np.sqrt((1 + 1 / information) * (np.log1p(information) + scale))
+
+
+def planned_size(entry_days: ArrayLike) -> int:
+    """The users of an experiment's first two weeks, from each one's day since it began. No outcome has a say in it."""
+    return max(int((np.asarray(entry_days) < _PLANNED_DAYS).sum()), _LEAST_PLANNED_USERS)
 
 
 def split_p_value(counts: ArrayLike, shares: ArrayLike) -> float:
@@ -166,7 +174,6 @@ def _welch(values: np.ndarray, test: _Group, control: _Group, codes: np.ndarray 
 
 def _error_if_alike(values: np.ndarray, test: _Group, control: _Group) -> np.ndarray:
     """The standard error if both groups were drawn from one population."""
-    shifted = values - values[..., :1]
-    squares = (shifted - shifted.sum(axis=-1, keepdims=True) / values.shape[-1]) ** 2
+    squares = (values - values.sum(axis=-1, keepdims=True) / values.shape[-1]) ** 2
     variance = squares.sum(axis=-1) / (values.shape[-1] - 1)
     return np.sqrt(variance * (test.weights**2 + control.weights**2).sum(axis=-1))

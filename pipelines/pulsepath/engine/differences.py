@@ -30,11 +30,14 @@ def days_due(draft: Draft, unit: Unit) -> list[date]:
     dated = [
         day
         for name, by_shard in upstream_changes(draft, unit).items()
-        if state.is_derived and (_is_dated(draft.catalog.tables[name]))
+        if state.is_derived and _is_dated(draft.catalog.tables[name])
         for day in by_shard.values()
     ]
-    outdated_from = BEGINNING if state.through is None else min(dated, default=date.max)
-    return sorted(asked | {day for day in state.days if day >= outdated_from})
+    if state.through is not None:
+        return sorted(asked | {day for day in state.days if day >= min(dated, default=date.max)})
+    # A table of ours that is new in a release catches up with the others, which may read it.
+    alike = [other for other in draft.tables.values() if other.is_derived] if state.is_derived else [state]
+    return sorted(asked.union(*(other.days for other in alike)))
 
 
 def changed_since(run: Run, table: Table) -> dict[int, date]:

@@ -1,25 +1,28 @@
-"""Goal policies on the simulated cohort, the speed of issuing, and heart rate at scale.
+"""Goal policies on the simulated cohort, the speed of issuing, heart rate at scale, and real Fitbit records.
 
-Run as `python -m benchmarks.goals [cohort] [speed] [heart_rate]`. The first two need ../shared/tools/cohort.py.
+Run as `python -m benchmarks.goals [cohort] [partly_observed] [speed] [heart_rate] [fitabase]`. All but `heart_rate`
+need ../shared.
 """
 
 import runpy
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 from types import SimpleNamespace
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from benchmarks.harness import measure_cli, measure_python
+from benchmarks.harness import measure_cli, measure_python, one_pass, query
 from pulsepath.config import Config
 from pulsepath.config.goals import GoalSettings
 from pulsepath.goals.history import History, observe
 from pulsepath.goals.learning import learn
-from pulsepath.goals.policy import decide
+from pulsepath.goals.policy import Circumstances, decide
 from pulsepath.goals.priors import prior_tables
 from pulsepath.goals.rows import goal_rows
 
@@ -33,86 +36,108 @@ WORLDS = {
 }
 
 
+class Course(NamedTuple):
+    """An entry per week. A policy is shown all but `weeks`, which is the truth."""
+
+    goals: list
+    weeks: list
+    seen: list
+    partial: list
+    stated_chances: list
+
+    def history(self):
+        people = len(self.goals[0])
+        rows = {
+            "person": np.tile(np.arange(people), len(self.seen)),
+            "week": np.arange(len(self.seen)).repeat(people),
+            "goal": np.concatenate(self.goals),
+            "met_minutes": np.concatenate([week.met_minutes for week in self.seen]),
+            "self_efficacy": np.concatenate([week.self_efficacy for week in self.seen]),
+            "hindered": np.concatenate([week.reported_ill for week in self.seen]),
+            "partial": np.concatenate(self.partial),
+        }
+        return History.from_rows(rows, SETTINGS.history_weeks)
+
+    def decide(self, tables):
+        return decide(self.history(), Circumstances.ordinary(self.seen[-1].reported_ill), tables, SETTINGS)
+
+    def calibration_errors(self, bins=5):
+        """Stated less true chance, over every week that the network led, by equal groups of the stated chance."""
+        stated = np.concatenate(self.stated_chances)
+        met = np.concatenate([week.met_minutes >= goal for goal, week in zip(self.goals, self.weeks, strict=True)][1:])
+        return np.array(
+            [stated[alike].mean() - met[alike].mean() for alike in np.array_split(np.argsort(stated), bins)]
+        )
+
+
 def load_simulator(shared=SHARED):
     return SimpleNamespace(**runpy.run_path(str(shared / "tools/cohort.py")))
 
 
-def history_of(goals, weeks):
-    """From the goals given and what the cohort returned, and nothing else."""
-    people, ill = len(goals[0]), np.concatenate([week.reported_ill for week in weeks])
-    rows = {
-        "person": np.tile(np.arange(people), len(weeks)),
-        "week": np.arange(len(weeks)).repeat(people),
-        "goal": np.concatenate(goals),
-        "met_minutes": np.concatenate([week.met_minutes for week in weeks]),
-        "self_efficacy": np.concatenate([week.self_efficacy for week in weeks]),
-        "hindered": ill,
-        "ill": ill,
-    }
-    return History.from_rows(rows, SETTINGS.history_weeks)
+def lead(simulator, world, size, seed, tables=None, n_weeks=16, partly_observed=0):
+    """Leads a cohort by the network, or without tables by the simulator's own rule table.
 
-
-def lead(simulator, world, size, seed, tables=None, n_weeks=16):
-    """Leads a cohort by the network, or without tables by the simulator's own rule table."""
-    cohort = simulator.Cohort(size, seed, simulator.World(**WORLDS[world]))
-    goals = [np.full(size, simulator.STEP)]
-    weeks = [cohort.week(goals[0])]
-    while len(weeks) < n_weeks:
+    A partly observed week shows one to four of its seven days.
+    """
+    cohort, rng = simulator.Cohort(size, seed, simulator.World(**WORLDS[world])), np.random.default_rng([seed, 1])
+    course, goal = Course([], [], [], [], []), np.full(size, simulator.STEP)
+    while True:
+        week, partial = cohort.week(goal), rng.random(size) < partly_observed
+        seen = replace(
+            week, met_minutes=np.floor(week.met_minutes * np.where(partial, rng.integers(1, 5, size) / 7, 1))
+        )
+        for column, entry in zip(course[:4], (goal, week, seen, partial), strict=True):
+            column.append(entry)
+        if len(course.weeks) == n_weeks:
+            return course
         if tables is None:
-            goals.append(simulator.rule_table(goals[-1], weeks[-1]))
+            goal = np.where(partial, goal, simulator.rule_table(goal, seen))
         else:
-            goals.append(decide(history_of(goals, weeks), tables, SETTINGS).goal)
-        weeks.append(cohort.week(goals[-1]))
-    return goals, weeks
+            decisions = course.decide(tables)
+            goal = decisions.goal
+            course.stated_chances.append(decisions.chance_to_meet[np.arange(size), goal // simulator.STEP - 1])
 
 
-def learn_from_earlier_cohort(simulator, world):
-    evidence, _ = observe(history_of(*lead(simulator, world, 3000, seed=100)), SETTINGS)
-    return learn(evidence, prior_tables())
+def learn_from_earlier_cohort(simulator, world, partly_observed=0):
+    course = lead(simulator, world, 3000, seed=100, partly_observed=partly_observed)
+    return learn(observe(course.history(), SETTINGS)[0], prior_tables())
 
 
-def cohort():
+def cohort(worlds=WORLDS, partly_observed=0):
     simulator = load_simulator()
-    for world in WORLDS:
+    for world in worlds:
         size = 50_000 if world == "default" else 10_000
-        policies = {
-            "rule table": None,
-            "priors": prior_tables(),
-            "learned": learn_from_earlier_cohort(simulator, world),
-        }
-        for name, tables in policies.items():
-            goals, weeks = lead(simulator, world, size, seed=0, tables=tables)
-            met_minutes, on_target = simulator.score(weeks)
-            line = f"{world:9}{name:11}{met_minutes:4.0f} MET-minutes, {on_target:.1%} on target"
-            print(line if tables is None else f"{line}; {_calibration(goals, weeks, tables)}", flush=True)
+        learned = learn_from_earlier_cohort(simulator, world, partly_observed)
+        for name, tables in {"rule table": None, "priors": prior_tables(), "learned": learned}.items():
+            course = lead(simulator, world, size, seed=0, tables=tables, partly_observed=partly_observed)
+            met_minutes, on_target = simulator.score(course.weeks)
+            errors = "" if tables is None else f"; chance off by {course.calibration_errors().round(3)}"
+            print(f"{world:9}{name:11}{met_minutes:4.0f} MET-minutes, {on_target:.1%} on target{errors}", flush=True)
 
 
-def _calibration(goals, weeks, tables, week=8):
-    decisions = decide(history_of(goals[:week], weeks[:week]), tables, SETTINGS)
-    stated = decisions.chance_to_meet[np.arange(len(goals[week])), goals[week] // SETTINGS.step_met_minutes - 1]
-    return (
-        f"week {week + 1}: chance stated {stated.mean():.0%}, met {np.mean(weeks[week].met_minutes >= goals[week]):.0%}"
-    )
+def partly_observed():
+    cohort(["default"], partly_observed=0.2)
 
 
 def speed(size=100_000, n_weeks=8, queried=30):
     """Whole goals for everyone, against pgmpy doing no more than the filtering for a few."""
     from pgmpy.inference import VariableElimination
 
-    from pulsepath.goals.graph import unroll
+    from pulsepath.goals import graph
 
-    tables, given = prior_tables(), lead(load_simulator(), "default", size, seed=0, n_weeks=n_weeks)
-    people = pa.table({"user_id": np.arange(size), "first_workout_day": [1] * size, "training_days": [[]] * size})
+    tables, course = prior_tables(), lead(load_simulator(), "default", size, seed=0, n_weeks=n_weeks)
+    habits = {"longest_day_minutes": 40, "longest_vigorous_minutes": 0, "older": False, "walking_only": False}
+    alike = {"first_workout_day": 1, "training_days": [], **habits}
+    people = pa.table({"user_id": np.arange(size), **{name: [value] * size for name, value in alike.items()}})
     started = time.process_time()
-    history = history_of(*given)
-    goal_rows(people, decide(history, tables, SETTINGS), date(2026, 8, 2), Config())
+    decisions = course.decide(tables)
+    goal_rows(people, decisions, date(2026, 8, 2), Config())
     ours = time.process_time() - started
 
-    evidence, _ = observe(history, SETTINGS)
-    inference = VariableElimination(unroll(tables, n_weeks))
+    inference = VariableElimination(graph.unroll(tables, n_weeks))
     started = time.process_time()
     for person in range(queried):
-        query_pgmpy(inference, evidence, person)
+        graph.query(inference, decisions.evidence, person)
     each = (time.process_time() - started) / queried
     print(f"{size:,} goals after {n_weeks} weeks: {ours:.2f} s of CPU")
     print(
@@ -120,47 +145,65 @@ def speed(size=100_000, n_weeks=8, queried=30):
     )
 
 
-def query_pgmpy(inference, evidence, person):
-    """The joint belief about quitting, capacity and self-efficacy, in that order of axes."""
-    weeks = int(evidence.length[person])
-    columns = {"PROFILE": "profile", "GOAL": "goal", "EXT": "external", "OUTCOME": "outcome", "Q": "answer"}
-    observed = {
-        f"{node}_{week}": int(getattr(evidence, column)[person, week])
-        for node, column in columns.items()
-        for week in range(weeks)
-    }
-    wanted = [f"{node}_{weeks}" for node in ("QUIT", "CAPACITY", "SE")]
-    joint = inference.query(wanted, observed, show_progress=False)
-    return joint.values.transpose([joint.variables.index(node) for node in wanted])
-
-
-def heart_rate(samples=50_000_000, users=500):
-    """Through the command line with default settings. One sample a minute is the worst case: nothing merges early."""
+def heart_rate(samples=50_000_000):
+    """From CSV to daily minutes through the command line. One sample a minute is the worst case: none merge."""
+    users = samples // 100_000
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         # Made in another process, since a child's peak memory starts from its parent's.
         write_files = f"""
             COPY (
                 SELECT
-                    'user' || i // {samples // users} AS user_id,
-                    TIMESTAMP '2026-01-05' + to_minutes(i % {samples // users}) AS timestamp,
+                    'user' || i // 100_000 AS user_id,
+                    TIMESTAMP '2026-01-05' + to_minutes(i % 100_000) AS timestamp,
                     CAST(55 + hash(i) % 50 + if(i % 1440 < 30, 50, 0) AS INTEGER) AS bpm
                 FROM range({samples}) AS samples(i)
-            ) TO '{folder}/heart_rate.parquet';
+            ) TO '{folder}/heart_rate.csv';
             COPY (SELECT 'user' || i AS user_id, 25 + i % 50 AS age FROM range({users}) AS users(i))
-            TO '{folder}/users.parquet'"""
+            TO '{folder}/users.csv'"""
         measure_python(f"import duckdb; duckdb.execute({write_files!r})")
         config = folder / "pulsepath.toml"
         config.write_text(
-            "".join(f'[[sources]]\nkind = "{kind}"\npath = "{kind}.parquet"\n' for kind in ("heart_rate", "users"))
+            "".join(f'[[sources]]\nkind = "{kind}"\npath = "{kind}.csv"\n' for kind in ("heart_rate", "users"))
         )
-        for step in ("ingest", "metrics"):
-            print(f"run --until {step}: {measure_cli(config, 'run', '--until', step)}", flush=True)
-        worn = measure_cli(config, "query", "SELECT sum(wear_minutes) FROM activity_daily", "--format", "csv")
-        print(f"{samples:,} samples gave {int(worn.output.split()[-1]):,} wear minutes")
+        unit, cost = one_pass(folder / "heart_rate.csv"), measure_cli(config, "run", "--until", "metrics")
+        [worn] = query(config, "SELECT sum(wear_minutes) AS minutes FROM activity_daily")
+        print(
+            f"{cost.output}one pass: {unit}\nrun --until metrics: {cost}, or {cost.seconds / unit.seconds:.2f} passes"
+        )
+        print(f"{samples:,} samples gave {int(worn['minutes']):,} wear minutes")
+
+
+def fitabase():
+    """Heart rate's minutes, steps' and Fitbit's own, on the days that have all three. Ages are taken to be 40."""
+    data, times = SHARED / "data/fitabase", 'user_id = "Id", timestamp = "Time"'
+    minutes = 'moderate_minutes = "FairlyActiveMinutes", vigorous_minutes = "VeryActiveMinutes"'
+    sources = {
+        "heart_rate": (data / "heartrate_minutes_4users.csv.gz", f'{times}, bpm = "HeartRate"'),
+        "steps": (data / "heartrate_minutes_4users.csv.gz", f'{times}, steps = "Steps"'),
+        "activity": (data / "dailyActivity_merged.csv", f'user_id = "Id", day = "ActivityDate", {minutes}'),
+        "users": ("users.csv", ""),
+    }
+    with tempfile.TemporaryDirectory() as name:
+        ids = {line.partition(",")[0] for line in sources["activity"][0].read_text().splitlines()[1:]}
+        Path(name, "users.csv").write_text("user_id,age\n" + "".join(f"{user},40\n" for user in ids))
+        config = Path(name, "pulsepath.toml")
+        source = '[[sources]]\nkind = "{}"\npath = "{}"\ncolumns = {{ {} }}\n'
+        config.write_text("".join(source.format(kind, *details) for kind, details in sources.items()))
+        measure_cli(config, "run", "--until", "metrics")
+        comparison = """
+            SELECT count(*) AS days, avg(h) AS heart_rate, avg(s) AS steps, avg(f) AS fitbit,
+                avg(met_minutes) AS merged, corr(h, s) AS heart_rate_with_steps,
+                corr(h, f) AS heart_rate_with_fitbit, corr(s, f) AS steps_with_fitbit
+            FROM (
+                SELECT heart_rate_met_minutes AS h, steps_met_minutes AS s, summary_met_minutes AS f, met_minutes
+                FROM activity_daily
+            )
+            WHERE h + s + f IS NOT NULL"""
+        print({name: round(figure, 2) for name, figure in query(config, comparison)[0].items()})
 
 
 if __name__ == "__main__":
-    benchmarks = {benchmark.__name__: benchmark for benchmark in (cohort, speed, heart_rate)}
+    benchmarks = {benchmark.__name__: benchmark for benchmark in (cohort, partly_observed, speed, heart_rate, fitabase)}
     for chosen in sys.argv[1:] or benchmarks:
         benchmarks[chosen]()

@@ -2,14 +2,12 @@ import numpy as np
 import pytest
 from pgmpy.inference import VariableElimination
 
-from benchmarks.goals import query_pgmpy
 from pulsepath.goals.filtering import filter_beliefs
-from pulsepath.goals.graph import unroll
+from pulsepath.goals.graph import query, unroll
 from pulsepath.goals.history import observe
 from pulsepath.goals.network import Network
-from pulsepath.goals.policy import decide
 from pulsepath.goals.priors import prior_tables
-from tests.goals.histories import SETTINGS, history, random_people, shaken_tables
+from tests.goals.histories import SETTINGS, decisions_for, history, random_people, shaken_tables
 
 GOOD_WEEKS = [(120, 150, 3), (240, 280, 3), (360, 400, 3)]
 
@@ -24,7 +22,7 @@ def test_filtering_equals_variable_elimination_on_the_unrolled_network():
 
     inference = VariableElimination(unroll(tables, weeks=6))
     for person in range(len(people)):
-        still_active = query_pgmpy(inference, evidence, person)[0].ravel()
+        still_active = query(inference, evidence, person)[0].ravel()
         assert belief.active[person] == pytest.approx(still_active.sum(), abs=1e-9)
         assert belief.hidden[person] == pytest.approx(still_active / still_active.sum(), abs=1e-9)
 
@@ -39,22 +37,33 @@ def test_pgmpy_refuses_a_table_that_is_not_a_distribution():
 @pytest.mark.parametrize("met_minutes", [0, 100, 250, 340])
 def test_a_missed_week_lowers_self_efficacy_less_when_illness_was_reported(met_minutes, answer):
     missed = (360, met_minutes, answer)
-    people = history(GOOD_WEEKS, [*GOOD_WEEKS, (*missed, "illness")], [*GOOD_WEEKS, missed])
-    before, ill, well = decide(people, prior_tables(), SETTINGS).self_efficacy
+    decisions = decisions_for(GOOD_WEEKS, [*GOOD_WEEKS, (*missed, "illness")], [*GOOD_WEEKS, missed])
+    before, ill, well = decisions.belief.self_efficacy
     assert well + 0.05 < ill < before
 
 
 def test_the_estimate_remembers_earlier_weeks():
     last = (240, 250, 2.5)
-    people = history([(240, 300, 4)] * 3 + [last], [(240, 100, 1)] * 3 + [last])
-    confident, doubtful = decide(people, prior_tables(), SETTINGS).self_efficacy
+    decisions = decisions_for([(240, 300, 4)] * 3 + [last], [(240, 100, 1)] * 3 + [last])
+    confident, doubtful = decisions.belief.self_efficacy
     assert confident > doubtful + 0.5
 
 
+def test_a_partly_observed_week_is_a_lower_bound_and_not_a_failure():
+    weeks = (360, 100, None), (360, 100, None, "partial"), (360, 400, None)
+    missed, partly_seen, met = decisions_for(*([*GOOD_WEEKS, week] for week in weeks)).chance_to_meet[:, 2]
+    assert missed + 0.1 < partly_seen < met
+
+
+def test_an_outage_is_no_sign_of_quitting():
+    down, unworn = (360, None, None, "partial"), (360, None, None)
+    during_outage, silent = decisions_for(GOOD_WEEKS + [down] * 2, GOOD_WEEKS + [unworn] * 2).belief.active
+    assert during_outage > 0.6 > 0.3 > silent
+
+
 def test_someone_silent_for_years_is_taken_to_have_quit_until_they_return():
-    tables = prior_tables()
     silence = [(120, None, None)] * 400
-    decisions = decide(history(silence, [*silence, (120, 130, 3)], most_weeks=500), tables, SETTINGS)
-    assert decisions.quit_probability[0] > 0.999
-    assert decisions.quit_probability[1] < 0.05
-    assert np.isfinite(decisions.self_efficacy).all()
+    belief = decisions_for(silence, [*silence, (120, 130, 3)], most_weeks=500).belief
+    assert belief.active[0] < 0.001
+    assert belief.active[1] > 0.95
+    assert np.isfinite(belief.self_efficacy).all()

@@ -1,69 +1,34 @@
 import json
 from dataclasses import replace
-from datetime import date, timedelta
 
 import numpy as np
 import pytest
 
-from benchmarks.goals import history_of, lead, load_simulator
-from pulsepath.errors import CheckError
-from pulsepath.goals import issuing
-from pulsepath.goals.export import EXPORT, export_goals
+from benchmarks.goals import lead, load_simulator
+from pulsepath.errors import CheckError, ConfigError
+from pulsepath.goals import graph, issuing, policy
+from pulsepath.goals.filtering import filter_beliefs
 from pulsepath.goals.history import observe
 from pulsepath.goals.learning import learn
 from pulsepath.goals.policy import decide
 from pulsepath.goals.priors import prior_tables
+from pulsepath.lake.manifest import latest
+from pulsepath.outputs.exports import rewrite_exports
+from tests.goals.apps import RULES, App, on
 from tests.goals.histories import SETTINGS
-from tests.sandbox import Sandbox
-
-RULES = '[goals]\npolicy = "rules"\nlearning_users = 0\n'
-MONDAY = date(2026, 1, 5)
-
-
-def on(week, weekday=1):
-    return MONDAY + timedelta(weeks=week, days=weekday - 1)
-
-
-class App(Sandbox):
-    """Feeds the goal step what people did, and runs it for a day."""
-
-    def did(self, user, week, met_minutes, answer=None, weekday=2):
-        row = {"user_id": user, "day": on(week, weekday)}
-        self.put("activity_daily", [{**row, "met_minutes": met_minutes}], append=True)
-        return self.put("self_efficacy", [{**row, "answer": answer}] if answer else [], append=True)
-
-    def shown(self, user, week, goal):
-        return self.put(
-            "goals_given", [{"user_id": user, "week_start": on(week), "goal_met_minutes": goal}], append=True
-        )
-
-    def reported(self, user, day, factor):
-        return self.put("external_factors", [{"user_id": user, "day": day, "factor": factor}], append=True)
-
-    def enrolled(self, user, **details):
-        return self.put("known_users", [{"user_id": user, "is_excluded": False, **details}], append=True)
-
-    def run(self, day, **options):
-        return self.build("users", "activity_weekly", "workouts", day=day, **options)
-
-    def goals(self, week, column="goal_met_minutes"):
-        return dict(self.rows(f"SELECT user_id, {column} FROM goals WHERE week_start = ?", [on(week)]))
 
 
 @pytest.fixture
 def app(tmp_path):
-    return App(tmp_path, RULES, checks=False).put("activity_daily")
+    return App(tmp_path, RULES)
 
 
-def test_months_of_history_without_a_goal_lead_to_one_first_goal(tmp_path):
-    app = App(tmp_path).did("u", 0, 900).did("u", 19, 1500, 4).did("no age", 19, None).run(on(19, 7))
-    columns = "week_start, user_id, goal_met_minutes, programme_week, previous_goal_met_minutes, expected_utility_up"
-    assert app.rows(f"SELECT {columns} FROM goals") == [(on(20), "u", 120, 21, None, None)]
-    assert app.rows("SELECT day, met_minutes, walking_minutes, running_minutes FROM workouts") == [
-        (on(20, 1), 60, 15, 8),
-        (on(20, 4), 60, 15, 8),
-    ]
-    assert "1 user(s) have heart rate but no age" in app.notes[0]
+def test_a_first_goal_is_the_highest_that_the_latest_two_observed_weeks_would_have_met(app):
+    app.did("long ago", 0, 900).did("long ago", 19, 1500).did("two", 17, 900).did("two", 18, 250).did("two", 19, 900)
+    app.enrolled("before", programme_start=on(20)).did("before", 18, 500).did("before", 19, 700).run(on(19, 7))
+    assert app.goals(20) == {"long ago": 120, "two": 240, "before": 480}
+    assert app.goals(20, "programme_week") == {"long ago": 21, "two": 4, "before": 1}
+    assert app.goals(20, "expected_utility_up") == dict.fromkeys(app.goals(20))
 
 
 def test_an_issued_goal_survives_late_data_and_new_settings_and_the_next_one_learns_of_them(app):
@@ -80,7 +45,7 @@ def test_an_issued_goal_survives_late_data_and_new_settings_and_the_next_one_lea
 
 
 def test_a_missed_sunday_is_made_good_without_the_unfinished_week_and_with_workouts_still_ahead(tmp_path):
-    punctual, late = (App(tmp_path / name, checks=False) for name in ("punctual", "late"))
+    punctual, late = (App(tmp_path / name) for name in ("punctual", "late"))
     for app in punctual, late:
         app.enrolled("u", training_days=[2, 4, 6]).shown("u", 0, 120).did("u", 0, 400, 4)
     punctual.run(on(0, 7))
@@ -111,7 +76,7 @@ def test_the_goal_that_was_shown_overrides_the_one_issued(app):
     assert app.rows(progress, [on(1)]) == [("issued", 2.75, True), coming, ("given", 1.1, True), coming]
 
 
-def test_any_factor_but_the_listed_ones_is_illness_even_if_reported_since_the_week_ended(app):
+def test_illness_bars_a_rise_even_if_reported_since_the_week_ended(app):
     factors = {
         "flu": (on(0, 3), "Flu"),
         "rain": (on(0, 3), " Rain"),
@@ -144,86 +109,98 @@ def test_backfills_and_runs_for_earlier_weeks_issue_nothing(app):
     assert app.rows("SELECT week_start FROM goals") == [(on(2),)]
 
 
-@pytest.mark.parametrize(
-    ("met_minutes", "factor", "goal", "rule"),
-    [
-        (400, None, 480, "one step at most"),
-        (100, None, 360, "never rises"),
-        (None, None, 360, "never rises"),
-        (400, "illness", 360, "never rises"),
-    ],
-)
-def test_great_expectations_stops_a_policy_that_breaks_a_guard_rail(
-    tmp_path, monkeypatch, met_minutes, factor, goal, rule
-):
-    monkeypatch.setattr(issuing, "decide", lambda *inputs: replace(decide(*inputs), goal=np.array([goal])))
-    app = App(tmp_path, RULES).did("u", -1, 10).shown("u", 0, 240).did("u", 0, met_minutes)
-    if factor:
-        app.reported("u", on(0, 4), factor)
-    with pytest.raises(CheckError, match=rule):
-        app.run(on(0, 7))
+def test_this_weeks_goals_hold_until_next_weeks_are_issued(app):
+    app.did("u", 0, 10).run(on(0, 3)).run(on(0, 7), backfill_from=on(0, 7))
+    assert app.current("week_start") == {"u": on(0)}
+    assert app.run(on(0, 7)).current("week_start") == {"u": on(1)}
 
 
-def test_the_export_holds_the_current_goals_with_ids_as_typed(app):
-    assert export_goals(app.run(on(-1)).store, on(-1)) == []
-    users = ["007", '=SUM("A1")\n']
+def test_great_expectations_stops_a_policy_that_breaks_a_guard_rail(tmp_path, monkeypatch):
+    goals = {"a first": 240, "b leap": 480, "c missed": 360, "d unknown": 360, "e ill": 360, "f held": 360}
+    goals |= {"g ill, missed": 240, "h limited": 360}
+    monkeypatch.setattr(issuing, "decide", lambda *inputs: replace(decide(*inputs), goal=np.array([*goals.values()])))
+    app = App(tmp_path, RULES, checks=True).did("a first", -1, 10).did("a first", 0, 10).did("d unknown", -1, 10)
+    for user in list(goals)[1:]:
+        app.shown(user, 0, 240)
+        if user != "d unknown":
+            app.did(user, 0, 100 if "missed" in user else 400)
+    app.reported("e ill", on(0), "flu").reported("f held", on(0), "rash").reported("g ill, missed", on(0), "flu")
+    with pytest.raises(CheckError) as caught:
+        app.told("h limited", on(0), "limit", max_met_minutes=240).run(on(0, 7))
+    broken = {"already meets": 1, "brings it down": 1, "unrecognised report": 4, "with a miss": 1, "beyond a limit": 1}
+    for rule, rows in broken.items():
+        assert f"{rule}': broken by {rows} row(s)" in str(caught.value)
+
+
+def test_pgmpy_stops_a_run_whose_beliefs_are_wrong(tmp_path, monkeypatch):
+    def ignoring_answers(network, evidence):
+        return filter_beliefs(network, replace(evidence, answer=0 * evidence.answer))
+
+    monkeypatch.setattr(policy, "filter_beliefs", ignoring_answers)
+    with pytest.raises(CheckError, match="pgmpy arrives at the same beliefs"):
+        App(tmp_path, RULES, checks=True, pgmpy=True).shown("u", 0, 240).did("u", 0, 300, 4).run(on(0, 7))
+
+
+def test_the_exports_hold_the_current_goals_with_ids_as_typed_and_a_network_that_pgmpy_reads(tmp_path):
+    from pgmpy.readwrite import XMLBIFReader
+
+    app, users = App(tmp_path, RULES, pgmpy=True), ["007", '=SUM("A1")\n']
     app.did(users[0], 0, 10).did(users[1], 0, 10).run(on(0, 3)).run(on(0, 7))
-    assert "2 current goal(s)" in export_goals(app.store, on(0, 7))[0]
-    assert export_goals(app.store, on(0, 7)) == []
-
-    goals = [json.loads(line) for line in app.store.read(EXPORT).splitlines()]
+    rewrite_exports(app.config, app.store, latest(app.store))
+    goals = [json.loads(line) for line in app.store.read("exports/goals/goals.jsonl").splitlines()]
     assert [(goal["user_id"], goal["week_start"]) for goal in goals] == [(user, "2026-01-12") for user in users]
-    assert goals[0]["workouts"][1] == {
-        "day": "2026-01-15",
-        "met_minutes": 60,
-        "walking_minutes": 15,
-        "running_minutes": 8,
-    }
+    walk = {"day": "2026-01-15", "met_minutes": 60, "walking_minutes": 15, "running_minutes": None}
+    assert goals[0]["workouts"][1] == walk
 
-    export_goals(app.store, on(9))
-    assert app.store.read(EXPORT) == b""
+    read = XMLBIFReader(string=app.store.read("exports/goals/network/network.xml").decode()).get_model()
+    for ours in graph.unroll(prior_tables(), weeks=1).get_cpds():
+        theirs = read.get_cpds(ours.variable)
+        assert (theirs.variables, theirs.state_names) == (ours.variables, ours.state_names)
+        assert np.allclose(theirs.values, ours.values)
 
 
-def cohort_lake(folder, config, goals, weeks):
-    app = App(folder, config, checks=False)
-    rows = [
-        ({"user_id": f"{person:03}", "day": on(number), "week_start": on(number)}, goal[person], week, person)
-        for number, (goal, week) in enumerate(zip(goals, weeks, strict=True))
-        for person in range(len(goal))
-    ]
+def test_a_team_can_replace_the_participants_text(tmp_path):
+    words = 'first = "Hola."\nplan = "{minutes} min:"\nwalk = "{day} {walk}\'"\nclosing = ""\n'
+    app = App(tmp_path, f"{RULES}[goals.messages]\n{words}days = {list('LMXJVSD')}").did("u", 0, 10).run(on(0, 7))
+    assert app.current("message") == {"u": "Hola. 30 min: L 15' J 15'"}
+    with pytest.raises(ConfigError, match="is unknown here"):
+        app.configure('[goals.messages]\nplan = "{name}, walk!"')
 
-    def table(column, value, wanted=lambda week, person: True, dated="day"):
-        return [
-            {"user_id": row["user_id"], dated: row[dated], column: value(goal, week, person)}
-            for row, goal, week, person in rows
-            if wanted(week, person)
-        ]
 
-    app.put("goals_given", table("goal_met_minutes", lambda goal, *_: goal, dated="week_start"))
-    app.put("activity_daily", table("met_minutes", lambda _, week, person: week.met_minutes[person]))
-    app.put("self_efficacy", table("answer", lambda _, w, p: w.self_efficacy[p], lambda w, p: w.self_efficacy[p] > 0))
-    app.put("external_factors", table("factor", lambda *_: "illness", lambda w, p: w.reported_ill[p]))
-    return app.run(on(len(weeks) - 1, 7))
+def cohort_lake(folder, config, course):
+    app = App(folder, config, pgmpy=True)
+    for number, (goals, week) in enumerate(zip(course.goals, course.weeks, strict=True)):
+        for person, goal in enumerate(goals):
+            user, answer = f"{person:03}", np.nan_to_num(week.self_efficacy[person])
+            app.shown(user, number, goal).did(user, number, week.met_minutes[person], answer)
+            if week.reported_ill[person]:
+                app.reported(user, on(number), "illness")
+    return app.run(on(len(course.weeks) - 1, 7))
 
 
 def test_the_pipeline_learns_and_decides_as_the_policy_scored_on_the_cohort(tmp_path, shared, monkeypatch):
     monkeypatch.setattr(issuing, "PEOPLE_AT_ONCE", 64)
-    cohort = lead(load_simulator(shared), "default", 150, seed=0, n_weeks=9)
-    history = history_of(*cohort)
-    expected = decide(history, learn(observe(history, SETTINGS)[0], prior_tables()), SETTINGS)
-    app = cohort_lake(tmp_path, "", *cohort)
+    course = lead(load_simulator(shared), "default", 150, seed=0, n_weeks=9)
+    expected = course.decide(learn(observe(course.history(), SETTINGS)[0], prior_tables()))
+    app = cohort_lake(tmp_path, "", course)
     goals, estimates = np.transpose(
         app.rows("SELECT goal_met_minutes, self_efficacy_estimate FROM goals ORDER BY user_id")
     )
     assert goals.tolist() == expected.goal.tolist()
-    assert estimates == pytest.approx(expected.self_efficacy, abs=1e-6)
+    assert estimates == pytest.approx(expected.belief.self_efficacy, abs=1e-6)
+    assert app.rows("SELECT beliefs_checked, largest_difference FROM goal_network") == [(3, 0)]
 
 
-def test_the_sample_and_the_goals_do_not_depend_on_the_shards(tmp_path, shared):
-    cohort = lead(load_simulator(shared), "default", 60, seed=1, n_weeks=4)
-    one, three = (
-        cohort_lake(tmp_path / str(n), f"shards = {n}\n[goals]\nlearning_users = 25", *cohort) for n in (1, 3)
-    )
+def test_the_sample_the_split_and_the_goals_do_not_depend_on_the_shards(tmp_path, shared):
+    course = lead(load_simulator(shared), "default", 200, seed=1, n_weeks=4)
+    settings = '[goals]\nlearning_users = 25\npolicy = "split"\nrules_share = 0.25'
+    one, three = (cohort_lake(tmp_path / str(n), f"shards = {n}\n{settings}", course) for n in (1, 3))
     assert "100 week(s) of 25 user(s)" in three.notes[0]
     for table in "goal_model", "goals":
         assert one.rows(f"FROM {table} ORDER BY ALL") == three.rows(f"FROM {table} ORDER BY ALL")
+
+    arms = one.goals(4, "assigned_policy")
+    assert 35 < list(arms.values()).count("rules") < 65
+    assert one.run(on(4, 7)).goals(5, "assigned_policy") == arms == one.goals(4, "policy")
+    chosen = "if(policy = 'rules', rule_goal_met_minutes, network_goal_met_minutes) = goal_met_minutes"
+    assert one.rows(f"SELECT bool_and({chosen}) FROM goals WHERE NOT previous_illness") == [(True,)]

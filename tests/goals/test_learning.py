@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -29,7 +31,7 @@ def simulate(tables, profile, weeks, rng):
         confidence = draw(tables.confidence[profile, 1, external, outcome, confidence])
         answer = np.where(gone, states.UNANSWERED, draw(tables.report[confidence]))
         gone |= draw(tables.quitting[profile, 1, external, outcome, confidence]) == 1
-        seen.append((profile, goal, external, outcome, answer))
+        seen.append((profile, goal, external, outcome, 0 * outcome, answer))
     return Evidence(*np.transpose(seen, (1, 2, 0)), length=np.full(len(profile), weeks), first_goal=goals[0])
 
 
@@ -85,6 +87,19 @@ def test_em_recovers_planted_tables():
     assert counts_and_log_likelihood(learned, evidence)[1] == pytest.approx(log_likelihood, rel=1e-3)
     static, capable = learned.quitting[[0, 3], 1, 0, states.Outcome.SHORT, :, 1].mean(axis=-1)
     assert static > 2 * capable
+
+
+def test_partly_observed_weeks_do_not_teach_the_network_that_people_fail():
+    rng = np.random.default_rng(3)
+    truth = simulate(prior_tables(), np.zeros(600, int), weeks=8, rng=rng)
+    hidden = (rng.random(truth.outcome.shape) < 0.3) & (truth.outcome != states.Outcome.NO_DATA)
+    seen = replace(truth, outcome=np.where(hidden, states.Outcome.NOTHING, truth.outcome))
+
+    def chance_to_meet(evidence):
+        return learn(evidence, prior_tables(), max_rounds=3).outcome[0, 1, 0, -1][:, states.IS_MET].sum(axis=-1).mean()
+
+    assert chance_to_meet(replace(seen, partial=hidden.astype(int))) == pytest.approx(chance_to_meet(truth), abs=0.03)
+    assert chance_to_meet(seen) < chance_to_meet(truth) - 0.1
 
 
 def test_a_thin_profile_follows_the_pooled_tables_and_unseen_rows_keep_their_priors():

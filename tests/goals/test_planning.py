@@ -40,7 +40,9 @@ class ExhaustiveSearch:
         for ill, outcome in np.ndindex(2, len(Outcome)) if len(weights) > 1 else ():
             after = np.tensordot(beliefs, self.moves[goal, ill, outcome], axes=1)
             options = {goal}
-            if ill or outcome < Outcome.JUST_MET:
+            if ill and outcome < Outcome.JUST_MET:
+                options = {max(goal - 1, 0)}
+            elif ill or outcome < Outcome.JUST_MET:
                 options.add(max(goal - 1, 0))
             elif outcome != Outcome.NO_DATA:
                 options.add(min(goal + 1, 4))

@@ -43,18 +43,19 @@ def expected_counts(network: Network, evidence: Evidence, weeks: list[WeekEviden
     quitting = np.zeros((len(moves), *network.tables.quitting.shape[-2:]))
     smoothed, gone = belief.hidden * belief.active[:, None], 1 - belief.active
     for week, step in zip(reversed(weeks), reversed(steps), strict=True):
-        left = gone[week.people] * step.newly_quit
+        rows, left = week.people[week.owner], gone[week.people] * step.newly_quit
+        np.add.at(counts.outcome_after_quitting, week.outcome, gone[rows] * step.long_gone)
         gone[week.people] -= left
-        staying, leaving = smoothed[week.people], step.leaving * left[:, None]
+        staying, leaving = step.staying * smoothed[rows], step.leaving * left[week.owner, None]
         hindsight = (staying + leaving) / step.predicted
-        smoothed[week.people] = step.before * by_kind_of_week(hindsight, network.transition.swapaxes(-1, -2), week)
+        backward = by_kind_of_week(hindsight, network.transition.swapaxes(-1, -2), week)
+        smoothed[week.people] = week.by_person @ (step.before * backward)
 
         for kind, group in week.groups:
             moves[kind] += step.before[group].T @ hindsight[group]
         quits = np.stack([by_self_efficacy(staying), by_self_efficacy(leaving)], axis=-1)
         np.add.at(quitting, week.kind, quits)
         np.add.at(counts.report.T, week.answer, quits.sum(axis=-1))
-        np.add.at(counts.outcome_after_quitting, week.outcome, gone[week.people])
 
     seen = evidence.length > 0
     first = smoothed[seen].reshape(-1, *HIDDEN_SHAPE)

@@ -44,12 +44,14 @@ class Planner:
         self._transition = network.transition[shown] * stays[..., None, :]  # goal, external, outcome, hidden, next
         self._report = for_each_capacity(network.tables.report.T)  # answer, next hidden state
 
-        # The three moves after each goal, external factor and outcome. A barred one repeats the goal.
+        # The three moves after each goal, external factor and outcome. A barred one repeats an allowed one.
         goals = np.arange(len(states.GOALS))[:, None, None, None]
         moves = (goals + np.array([-1, 0, 1])).clip(0, goals.max())
         hindered = np.array([[False], [True]])
-        allowed = allowed_goals(states.GOALS[:, None, None], states.IS_MET & ~hindered, states.IS_MISSED | hindered)
-        self._next_goals = np.where(np.take_along_axis(allowed, moves, axis=-1), moves, goals)
+        met, missed = states.IS_MET, states.IS_MISSED
+        allowed = allowed_goals(states.GOALS[:, None, None], met & ~hindered, missed | hindered, missed & hindered)
+        lowest = allowed.argmax(axis=-1, keepdims=True)
+        self._next_goals = np.where(np.take_along_axis(allowed, moves, axis=-1), moves, lowest)
         self._futures: dict[tuple[float, ...], np.ndarray] = {}
 
     def expected_utility(self, beliefs: np.ndarray, options: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -43,6 +43,9 @@ OUTCOME_EDGES = np.array([1e-9, 0.5, 0.75, 1.0, 1.1, 1.5])
 OUTCOME_SHARES = np.array([0.0, 0.3, 0.63, 0.88, 1.05, 1.2, 2.0, np.nan])
 """The share of the goal that stands for each outcome."""
 IS_MET, IS_MISSED = OUTCOME_SHARES >= 1, OUTCOME_SHARES < 1
+COULD_BE = np.stack([np.eye(len(Outcome), dtype=bool), OUTCOME_SHARES[:, None] <= OUTCOME_SHARES])
+"""By whether the week was only partly observed, and by the outcome that was seen: which outcomes it may have had."""
+COULD_BE[1, Outcome.NO_DATA] = True
 
 LEVELS, LEVEL_OF = np.unique(np.outer(YARDSTICKS, OUTCOME_SHARES).round(6), return_inverse=True)
 """The levels that can be achieved, the last being unknown (NaN); and the one that each goal and outcome give."""

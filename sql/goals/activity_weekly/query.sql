@@ -1,16 +1,36 @@
-{% from "macros/exercise.sql" import goals_shown, programmes, weekly_totals %}
-WITH shown AS ({{ goals_shown() }}),
+{% from "macros/exercise.sql" import goals_shown, programmes, with_goal_in_force %}
+WITH shown AS ({{ goals_shown("goals", "goals_given") }}),
 
 weeks AS (
-    FROM ({{ weekly_totals() }})
-    FULL JOIN (SELECT user_id, week_start FROM shown) USING (user_id, week_start)
+    FROM (
+        SELECT user_id, week_start FROM exercise_weeks WHERE recorded OR answers > 0 OR external_factor
+        UNION
+        SELECT user_id, week_start FROM goals
+        UNION
+        SELECT user_id, week_start FROM goals_given
+    )
+    LEFT JOIN exercise_weeks USING (user_id, week_start)
+),
+
+judged AS (
+    SELECT
+        *,
+        week_start + 6 <= {{ day }} AS finished,
+        CASE
+            WHEN goal_met_minutes IS NULL OR pause_reason IS NOT NULL THEN NULL
+            WHEN met_minutes >= goal_met_minutes THEN 'met'
+            WHEN week_start + 6 > {{ day }} THEN NULL
+            WHEN fully_observed AND NOT paused THEN 'missed'
+            ELSE 'unknown'
+        END AS outcome
+    FROM ({{ with_goal_in_force("weeks", "shown", "goal_restrictions", day) }})
 )
 
 SELECT
-    weeks.user_id,
-    weeks.week_start,
-    CASE WHEN weeks.week_start >= first_week THEN (weeks.week_start - first_week) // 7 + 1 END AS programme_week,
-    weeks.week_start + 6 <= {{ day }} AS finished,
+    user_id,
+    week_start,
+    CASE WHEN week_start >= first_week THEN (week_start - first_week) // 7 + 1 END AS programme_week,
+    finished,
     moderate_minutes,
     vigorous_minutes,
     met_minutes,
@@ -18,10 +38,14 @@ SELECT
     self_efficacy,
     coalesce(answers, 0) AS answers,
     coalesce(external_factor, false) AS external_factor,
-    shown.goal_met_minutes,
-    CASE WHEN shown.week_start < weeks.week_start THEN 'standing' ELSE shown.source END AS goal_source,
-    met_minutes / nullif(shown.goal_met_minutes, 0) AS progress,
-    CASE WHEN finished OR met_minutes >= shown.goal_met_minutes THEN met_minutes >= shown.goal_met_minutes END AS goal_met
-FROM weeks
-ASOF LEFT JOIN shown ON weeks.user_id = shown.user_id AND weeks.week_start >= shown.week_start
-LEFT JOIN ({{ programmes() }}) AS programmes ON weeks.user_id = programmes.user_id
+    goal_met_minutes,
+    goal_source,
+    met_minutes / nullif(goal_met_minutes, 0) AS progress,
+    nullif(outcome, 'unknown') = 'met' AS goal_met,
+    outcome,
+    finished AND coalesce(fully_observed, false) AS fully_observed,
+    coalesce(implausible, false) AS implausible,
+    paused,
+    steps
+FROM judged
+LEFT JOIN ({{ programmes("exercise_weeks", "users") }}) USING (user_id)

@@ -1,0 +1,1 @@
+"""From what devices record to each day's minutes of exercise."""

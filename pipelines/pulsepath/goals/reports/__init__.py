@@ -1,0 +1,1 @@
+"""What people report as having got in the way of exercise."""

@@ -1,0 +1,1 @@
+SELECT CAST(date_trunc('week', {{ since }}) AS DATE)

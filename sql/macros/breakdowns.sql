@@ -31,7 +31,7 @@ SELECT breakdown, segment, celled.* EXCLUDE (cell) FROM {{ rows | safe }} AS cel
 
 {# Each (breakdown, segment), with the first day on which it has rows. #}
 {% macro shown_groups(groups) %}
-SELECT breakdown, segment, min(first_day) AS first_day FROM {{ groups | name }} GROUP BY breakdown, segment
+SELECT breakdown, segment, min(shown_from) AS first_day FROM {{ groups | name }} GROUP BY breakdown, segment
 {% endmacro %}
 
 {# The attributes that the config's breakdowns name, in the order of `memberships.cell_values`, `segment` first. #}

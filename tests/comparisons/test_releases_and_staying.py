@@ -1,6 +1,7 @@
 """A synthetic app with three releases: one is harmless, one breaks a step on Android, and one falls in an outage."""
 
 from collections import defaultdict
+from datetime import date
 
 import numpy as np
 import pyarrow as pa
@@ -19,6 +20,8 @@ engagement.funnels.buy.steps = [{{ screen = "cart" }}, {{ screen = "pay" }}]
 harmless = {day(HARMLESS)}
 hidden = {day(DOWN)}
 future = 2030-01-01
+ancient = 2019-01-01
+opening = {day(1)}
 """
 TABLES = ("release_changes", "staying_signals")
 ANDROID = "FROM release_changes WHERE release = '2.0' AND segment = 'android'"
@@ -72,6 +75,8 @@ def paying_share(first, days):
 
 def test_releases_come_from_the_config_and_from_the_version(lake):
     assert lake.rows("FROM releases ORDER BY release_day") == [
+        ("ancient", date(2019, 1, 1), "config"),
+        ("opening", day(1), "config"),
         ("harmless", day(HARMLESS), "config"),
         ("2.0", day(BROKEN), "app_version"),
         ("hidden", day(DOWN), "config"),
@@ -104,6 +109,11 @@ def test_the_same_weekdays_are_compared_and_each_user_counts_once(lake):
 def test_an_outage_is_not_blamed_on_a_release(lake):
     findings = "SELECT DISTINCT kind, finding FROM release_changes WHERE release = 'hidden' AND segment = 'all'"
     assert {("activity", "not observed"), ("transition", "as usual")} <= set(lake.rows(findings))
+
+
+def test_a_release_with_no_past_is_not_judged(lake):
+    early = "SELECT DISTINCT release, finding FROM release_changes WHERE release IN ('ancient', 'opening')"
+    assert lake.rows(early) == [("opening", "too few to tell")]
 
 
 def test_the_tour_goes_with_staying(lake):

@@ -301,3 +301,10 @@ def test_an_outage_is_not_a_drop(midlife):
         (1, True, 31),
         (None, False, 4),
     ]
+
+
+def test_the_first_named_segment_brings_out_the_past_of_the_unknown_one(tmp_path):
+    lake = Sandbox(tmp_path, checks=False).put("unobserved_spells").put("events", table(logins("ann", range(3))))
+    lake.build("retention", day=day(2)).put("events", table(logins("bo", [3], segment="north")), append=True)
+    unknown = "SELECT active_users FROM retention WHERE segment = 'unknown' AND period = 'day' ORDER BY periods_since"
+    assert lake.build("retention", day=day(3)).rows(unknown) == [(1,), (1,), (1,), (0,)]

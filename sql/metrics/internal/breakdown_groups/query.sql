@@ -34,9 +34,12 @@ commonest AS (
         <= {{ config.comparisons.max_values }}
 )
 
-SELECT cell, 'all' AS breakdown, 'all' AS segment, first_day FROM cells
+SELECT cell, 'all' AS breakdown, 'all' AS segment, first_day, first_day AS shown_from FROM cells
 UNION ALL
-SELECT cell, 'segment', cell_values[1], greatest(first_day, first_named.day) FROM cells, first_named WHERE first_named.day IS NOT NULL
+SELECT cell, 'segment', cell_values[1], first_day, greatest(first_day, first_named.day)
+FROM cells, first_named
+WHERE first_named.day IS NOT NULL
 UNION ALL
-SELECT cell, breakdown, if(is_kept, label, '(other)'), first_day FROM labelled LEFT JOIN commonest USING (breakdown, label)
+SELECT cell, breakdown, if(is_kept, label, '(other)'), first_day, first_day
+FROM labelled LEFT JOIN commonest USING (breakdown, label)
 {% endcall %}

@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 
 from pulsepath.errors import PulsepathError
-from pulsepath.outputs.announcements import failed_deliveries
+from pulsepath.operations.status import lake_status
 from pulsepath.outputs.channels import notify
 from tests.outputs.lakes import BEFORE, YESTERDAY, do, exported, lake_with, publish_list
 from tests.sandbox import Sandbox
@@ -12,6 +12,10 @@ from tests.sandbox import Sandbox
 
 def announce(lake, **request):
     return do(lake, "alerts", **request)
+
+
+def failed_deliveries(lake):
+    return [problem for problem in lake_status(lake.config).problems if "not announced" in problem]
 
 
 def test_each_destination_hears_once_of_counts_and_location_but_no_ids(tmp_path, webhook, mailbox):
@@ -70,11 +74,11 @@ def test_a_server_that_is_down_and_returns_gets_the_list_and_the_other_no_repeat
     lake = lake_with(tmp_path, YESTERDAY, destinations=["${HOOK}", "${MAIL}"])
     with pytest.raises(PulsepathError, match="could not be reached") as failure:
         announce(lake)
-    [visible] = failed_deliveries(lake.store)
+    [visible] = failed_deliveries(lake)
     assert "s3cret" not in f"{failure.value} {visible} {caplog.text} {lake.store.read(f'deliveries/{YESTERDAY}.json')}"
     late.start()
     announce(lake), announce(lake)
-    assert (len(late.received), len(punctual.received), failed_deliveries(lake.store)) == (1, 1, [])
+    assert (len(late.received), len(punctual.received), failed_deliveries(lake)) == (1, 1, [])
 
 
 def test_a_refused_delivery_is_retried_the_next_night(tmp_path, webhook):
@@ -97,9 +101,9 @@ def test_a_failure_that_has_gone_stale_is_given_up_but_shown_until_a_list_gets_t
     webhook.start()
     lake.config = strict
     announce(lake)
-    assert "given up" in failed_deliveries(lake.store)[0]
+    assert "given up" in failed_deliveries(lake)[0]
     announce(publish_list(lake, YESTERDAY))
-    assert (len(webhook.received), failed_deliveries(lake.store)) == (1, [])
+    assert (len(webhook.received), failed_deliveries(lake)) == (1, [])
 
 
 def test_nothing_is_sent_from_a_backfill_for_an_old_date_a_broken_feed_or_an_empty_list(tmp_path, webhook):

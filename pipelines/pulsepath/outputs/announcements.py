@@ -35,9 +35,9 @@ class NotAnnouncedError(PulsepathError):
 def announce(lake: Published, record: Record) -> list[str]:
     """Tells of every recent list that has not got through, whichever run published it."""
     notes, problems = [], []
-    oldest = today(lake.config) - timedelta(days=lake.config.alerts.max_age_days)
+    oldest = _oldest(lake)
     for kind in _LISTS:
-        retries = {delivery.day for delivery in _failures(lake.store, kind) if not delivery.given_up}
+        retries = {delivery.day for delivery in _failures(lake, kind) if not delivery.given_up}
         for day in sorted({*retries, *_unannounced(lake, kind, oldest)}):
             delivery, rows = _load(lake.store, kind, day), kind.rows(lake, day)
             if day >= oldest and rows:
@@ -51,15 +51,19 @@ def announce(lake: Published, record: Record) -> list[str]:
     return notes
 
 
-def failed_deliveries(store: Store) -> list[str]:
+def failed_deliveries(lake: Published) -> list[str]:
     """A line for each failure that no later success has made moot."""
     return [
         f"{kind.title} of {delivery.day} was not announced to {problem} "
         f"(attempts: {delivery.attempts}; {'given up' if delivery.given_up else 'the next run tries again'})"
         for kind in _LISTS
-        for delivery in _failures(store, kind)
+        for delivery in _failures(lake, kind)
         for problem in delivery.problems
     ]
+
+
+def _oldest(lake: Published) -> date:
+    return today(lake.config) - timedelta(days=lake.config.alerts.max_age_days)
 
 
 def _unannounced(lake: Published, kind: DailyList, oldest: date) -> list[date]:
@@ -94,12 +98,12 @@ def _attempt(lake: Published, kind: DailyList, delivery: Delivery, rows: list[Ro
     ]
 
 
-def _failures(store: Store, kind: DailyList) -> list[Delivery]:
-    """Oldest first. Those given up count only until a later list gets through."""
+def _failures(lake: Published, kind: DailyList) -> list[Delivery]:
+    """Oldest first. Those that are out of date count only until a later list gets through."""
     failures, recovered = [], False
-    for day in reversed(_delivery_days(store, kind)):
-        delivery = _load(store, kind, day)
-        if delivery.given_up and recovered:
+    for day in reversed(_delivery_days(lake.store, kind)):
+        delivery = _load(lake.store, kind, day)
+        if recovered and (delivery.given_up or day < _oldest(lake)):
             break
         if delivery.problems:
             failures.append(delivery)

@@ -40,7 +40,7 @@ def problems(lake: Published) -> Iterator[Problem]:
         yield Problem(late)
     with suppress(*UNREADABLE):
         yield from (Problem(f"the {feed['kind']} feed is {feed['latest']}") for feed in lake.rows(_FEEDS_DOWN))
-    yield from map(Problem, failed_deliveries(lake.store))
+    yield from map(Problem, failed_deliveries(lake))
     for record in all_records(lake.store):
         if record.problem:
             yield Problem(f"{record.name} could not be updated (attempts: {record.attempts})", record.problem)

@@ -53,7 +53,7 @@ class DailyList(ABC):
         """Every day's file follows its rows, so a past list loses whoever is withdrawn, excluded or erased."""
         exports = []
         if lake.has(self.table) and (days := self.days(lake)):
-            by_day = f"SELECT day, sum(hash(to_json(listed))) FROM ({self.standing(lake)}) AS listed GROUP BY day"
+            by_day = f"SELECT day, sum(hash(hash(listed))) FROM ({self.standing(lake)}) AS listed GROUP BY day"
             sums = dict(lake.db.execute(by_day).fetchall())
             exports = [Export(str(day), str(sums.get(day)), partial(self.files, lake, day)) for day in days]
         owned = rf"exports/{self.table}/([^/]+/)?\d{{4}}-\d\d-\d\d\.csv"

@@ -25,8 +25,10 @@ def export_table(store: Store, table: str, output: Path) -> str:
         raise ConfigError(f"there is no public table '{table}'{suggestion(table, public)}")
     if not (form := _FORMATS.get(output.suffix.lower())):
         raise ConfigError(f"the output's name must end in one of {', '.join(_FORMATS)}")
-    refuse_damage(store, manifest)
-    columns = ", ".join(_column(name, kind, form) for name, kind in manifest.tables[table].types.items())
+    state = manifest.tables[table]
+    read = [table, *state.seen] if state.view else [table]
+    refuse_damage(store, manifest.model_copy(update={"tables": {name: manifest.tables[name] for name in read}}))
+    columns = ", ".join(_column(name, kind, form) for name, kind in state.types.items())
     output.parent.mkdir(parents=True, exist_ok=True)
     with open_published(store, manifest) as db, tempfile.TemporaryDirectory(prefix=".", dir=output.parent) as folder:
         whole = Path(folder, "rows")

@@ -4,6 +4,8 @@ from email import message_from_bytes, policy
 import pytest
 from aiosmtpd.controller import Controller
 
+from pulsepath.tables.catalog import load_catalog
+
 
 class Mailbox:
     """A mail server that keeps its port while it is down."""
@@ -33,3 +35,20 @@ def mailbox(monkeypatch):
     server.reserved.close()
     if server.controller:
         server.controller.stop()
+
+
+@pytest.fixture(scope="module")
+def one_catalog():
+    """Loading the catalog is most of the cost of a test whose rows are supplied, and only its own tables differ."""
+    loaded = {}
+
+    def load(config):
+        own_tables = tuple(file.read_text() for file in sorted(config.root.glob("tables/*/table.toml")))
+        if own_tables not in loaded:
+            loaded[own_tables] = load_catalog(config)
+        return loaded[own_tables]
+
+    with pytest.MonkeyPatch.context() as patch:
+        for module in ("engine.night", "outputs.published"):
+            patch.setattr(f"pulsepath.{module}.load_catalog", load)
+        yield

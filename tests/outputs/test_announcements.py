@@ -9,6 +9,8 @@ from pulsepath.outputs.channels import notify
 from tests.outputs.lakes import BEFORE, YESTERDAY, do, exported, lake_with, publish_list
 from tests.sandbox import Sandbox
 
+pytestmark = pytest.mark.usefixtures("one_catalog")
+
 
 def announce(lake, **request):
     return do(lake, "alerts", **request)

@@ -20,6 +20,8 @@ from tests.outputs.lakes import do
 from tests.sandbox import Sandbox
 from tests.servers import wait_for
 
+pytestmark = pytest.mark.usefixtures("one_catalog")
+
 DAY = date(2026, 3, 1)
 ODD = 'a "b"; DROP TABLE x; -- %s %(y)s :z ?'
 LONG = "é" * 40

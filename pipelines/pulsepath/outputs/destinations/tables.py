@@ -1,6 +1,8 @@
 """Creating, altering and filling one table in a database. It is never swapped, so views and grants on it stay."""
 
+import os
 from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
@@ -11,9 +13,9 @@ from sqlalchemy.schema import AddConstraint, CreateColumn, SetColumnComment, Set
 from pulsepath.outputs.destinations.changes import UNDATED
 from pulsepath.outputs.destinations.shape import Shape, fitted
 from pulsepath.outputs.published import Published
-from pulsepath.sqltext import identifier, literal
+from pulsepath.sqltext import identifier
 
-_BATCH_ROWS, _BLOCK_BYTES, _DAYS_AT_ONCE = 10_000, 1 << 20, 500
+_BATCH_ROWS, _BLOCK_BYTES, _DAYS_AT_ONCE = 10_000, 1 << 16, 500
 _WITH_INDEXES = ("postgresql", "sqlite", "mysql", "mariadb", "mssql", "oracle")
 
 
@@ -92,18 +94,27 @@ class Target:
     def _copy(self, lake: Published, query: str) -> int:
         columns = ", ".join(identifier(column.name) for column in self.table.columns)
         name = ".".join(map(identifier, filter(None, [self.schema, self.table.name])))
-        with lake.store.scratch() as scratch:
-            # Alone on a line and unquoted, `\.` would end the data.
-            options = "FORMAT csv, HEADER false" + ", FORCE_QUOTE *" * (len(self.table.columns) == 1)
-            [(rows,)] = lake.db.execute(f"COPY ({query}) TO {literal(str(scratch / 'rows'))} ({options})").fetchall()
+        # Alone on a line and unquoted, `\.` would end the data.
+        options = "FORMAT csv, HEADER false, PRESERVE_ORDER false, USE_TMP_FILE false"
+        options += ", FORCE_QUOTE *" * (len(self.table.columns) == 1)
+        # Through a pipe, the server takes in rows while DuckDB writes the next ones, and no copy lands on a disk.
+        outlet, inlet = os.pipe()
+
+        def write() -> int:
+            try:
+                return int(lake.db.execute(f"COPY ({query}) TO '/dev/fd/{inlet}' ({options})").fetchall()[0][0])
+            finally:
+                os.close(inlet)
+
+        with ThreadPoolExecutor(1) as thread, os.fdopen(outlet, "rb") as pipe:
+            written = thread.submit(write)
             with (
-                (scratch / "rows").open("rb") as file,
                 self.db.connection.cursor() as cursor,  # type: ignore[attr-defined]
                 cursor.copy(f"COPY {name} ({columns}) FROM STDIN (FORMAT csv)") as copy,
             ):
-                while block := file.read(_BLOCK_BYTES):
+                while block := pipe.read(_BLOCK_BYTES):
                     copy.write(block)
-        return int(rows)
+                return written.result()
 
     def _key(self) -> sa.PrimaryKeyConstraint | None:
         if not self.shape.key:

@@ -52,9 +52,11 @@ class Counts:
 
     days: Sequence[date]
     counts: Mapping[str, Sequence[float | None]]
+    unobserved: Sequence[date]
+    """The days whose counts are only lower bounds."""
 
     def plain(self, lake: Reader) -> Plain:
-        return {"kind": "counts", "days": self.days, "counts": self.counts}
+        return {"kind": "counts", "days": self.days, "counts": self.counts, "unobserved": self.unobserved}
 
 
 @dataclass(frozen=True)

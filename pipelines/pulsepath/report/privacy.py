@@ -50,6 +50,12 @@ _COUNTED = {
     "staying_signals.signal": "n_users",
 }
 """Names from the data, each with the column that says how many people the name stands for."""
+_NOT_IN_FORMAT_1 = {
+    "active_users": {"observed": "true"},
+    "churn_alert_days": {"n_beyond_cap": "NULL"},
+    "lifecycle": {"observed": "true", "before_log": "false"},
+    "retention": {"before_log": "false"},
+}
 _PLAIN_TYPE = re.compile(r"(BOOLEAN|U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|DATE|TIMESTAMP)(\[])*")
 _ESCAPED = r"regexp_replace({}, '^\\*\((start|other|exit)\)$', '\\\0')"
 """A screen of `sessions` as the navigation tables name it."""
@@ -96,6 +102,9 @@ class Shareable:
             f"{shown} AS {identifier(name)}"
             for name, kind in types.items()
             if (shown := self._column(table, name, kind))
+        ]
+        columns += [
+            f"{value} AS {name}" for name, value in _NOT_IN_FORMAT_1.get(table, {}).items() if name not in types
         ]
         condition = "true"
         if "user_id" in types:

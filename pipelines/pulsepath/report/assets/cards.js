@@ -23,14 +23,15 @@ painters.figures = (root) => (body) => {
   return {};
 };
 
-painters.counts = (root) => ({ days, counts }, { covers }) => {
+painters.counts = (root) => ({ days, counts, unobserved }, { covers }) => {
   const last = days.findLastIndex(covers);
   if (last < 0) return { why: "There is nothing in the dates chosen." };
   const earlier = days.indexOf(addDays(days[last], -7));
+  const figure = (values, place) => `${unobserved.includes(days[place]) ? "at least " : ""}${count(values[place])}`;
   const items = Object.entries(counts).map(([label, values]) => [
     `${label} ${dateInWords(days[last])}`,
-    count(values[last]),
-    earlier < 0 ? "" : `${count(values[earlier])} a week earlier`,
+    figure(values, last),
+    earlier < 0 ? "" : `${figure(values, earlier)} a week earlier`,
   ]);
   root.replaceChildren(tiles(items));
   return { followsDates: true };

@@ -1,6 +1,5 @@
 """The report's overview: how the latest day went, what needs attention, and who is active and stays."""
 
-from collections.abc import Iterator
 from itertools import groupby
 from operator import itemgetter
 
@@ -12,6 +11,7 @@ from pulsepath.report.reasons import require, why_nothing_from
 from pulsepath.report.sections import changes, churn, contact, experiments, forecasts, goals, quality, releases
 
 RETENTION_WEEKS = 26
+EXITS = 3
 NOT_ACTIVE = "No one in this group has been active."
 
 
@@ -43,7 +43,7 @@ def attention(lake: Reader) -> Findings:
 
 def _active(lake: Reader) -> Rows:
     require(lake, "active_users", "engagement")
-    if not (rows := lake.own("SELECT subject, day, mau, wau, dau FROM active_users ORDER BY day")):
+    if not (rows := lake.own("SELECT subject, day, mau, wau, dau, observed FROM active_users ORDER BY day")):
         raise NoData(NOT_ACTIVE)
     return rows
 
@@ -52,7 +52,8 @@ def _active(lake: Reader) -> Rows:
 def tiles(lake: Reader) -> Counts:
     rows = _active(lake)
     places = {"On": 3, "In the 7 days to": 2, "In the 30 days to": 1}
-    return Counts([day for day, *_ in rows], {label: column(rows, place) for label, place in places.items()})
+    counts = {label: column(rows, place) for label, place in places.items()}
+    return Counts([day for day, *_ in rows], counts, [day for day, *_, observed in rows if not observed])
 
 
 @card(
@@ -61,17 +62,11 @@ def tiles(lake: Reader) -> Counts:
     "The closer the lines, the more of a daily habit the app is.",
 )
 def active_users(lake: Reader) -> Chart:
-    lines = plot(_active(lake), {"In 30 days": "line", "In 7 days": "line", "On the day": "line"})
-    return Chart(Axis("Day", "date"), Axis("People", "count"), [lines], NOT_ACTIVE, note=" ".join(_outages(lake)))
-
-
-def _outages(lake: Reader) -> Iterator[str]:
-    down = """
-        SELECT DISTINCT first_day, last_day FROM feed_outages WHERE kind = 'events' AND is_down
-        ORDER BY last_day DESC, first_day LIMIT 3"""
-    if spells := lake.rows_of("feed_outages", down):
-        days = "; ".join(f"{first} to {last}" for first, last in spells)
-        yield f"All or part of the feed was down, so the counts are too low, from {days}."
+    rows = [(day, *(n if observed else None for n in counts)) for day, *counts, observed in _active(lake)]
+    lines = plot(rows, {"In 30 days": "line", "In 7 days": "line", "On the day": "line"})
+    note = "A gap is an outage. The 7-day and 30-day counts just after one are too low."
+    has_gaps = any(row[1] is None for row in rows)
+    return Chart(Axis("Day", "date"), Axis("People", "count"), [lines], NOT_ACTIVE, note=note if has_gaps else "")
 
 
 @card(
@@ -90,14 +85,14 @@ def lifecycle(lake: Reader) -> Chart:
 
 @card(
     "Retention",
-    "Of everyone who joined long enough ago, the share active in each later week. "
+    "Of everyone who joined long enough ago, and after the log began, the share active in each later week. "
     "A curve that levels off has found a lasting audience.",
 )
 def retention(lake: Reader) -> Chart:
     require(lake, "retention", "engagement")
     curves = f"""
         SELECT subject, periods_since, sum(active_users) / sum(cohort_users) FROM retention
-        WHERE period = 'week' AND complete AND periods_since BETWEEN 1 AND {RETENTION_WEEKS}
+        WHERE period = 'week' AND complete AND NOT before_log AND periods_since BETWEEN 1 AND {RETENTION_WEEKS}
         GROUP BY ALL HAVING sum(cohort_users) >= {SMALLEST_GROUP} ORDER BY periods_since"""
     return Chart(
         Axis("Weeks since joining", "count"),
@@ -120,7 +115,8 @@ def cohorts(lake: Reader) -> Table:
         {"Joined": "date", "People": ",d"} | {f"Week {week}": "shaded" for week in weeks},
         lake.own(f"""
             SELECT subject, cohort_start, cohort_users, {shares} FROM retention
-            WHERE period = 'week' AND complete AND periods_since > 0 AND cohort_users >= {SMALLEST_GROUP}
+            WHERE period = 'week' AND complete AND NOT before_log AND periods_since > 0
+                AND cohort_users >= {SMALLEST_GROUP}
             GROUP BY ALL ORDER BY cohort_start DESC"""),
         f"No cohort of {SMALLEST_GROUP} or more people has finished its next week.",
     )
@@ -164,9 +160,53 @@ def funnel(lake: Reader) -> Chart:
     return Chart(Axis("Step", "name"), Axis("Got this far", "share"), plots, "No one has taken a first step.", True)
 
 
+@card(
+    "Funnel by week of entry",
+    "Of those who first took the first step in each week, the share who got to each later one in time. "
+    f"A week is drawn once its time is up, if {SMALLEST_GROUP} people entered in it.",
+)
+def funnel_weeks(lake: Reader) -> Chart:
+    _require_funnels(lake)
+    weeks = f"""
+        SELECT subject, funnel, period_start, list(step || '. ' || step_name ORDER BY step)[2:],
+            list(conversion ORDER BY step)[2:]
+        FROM funnel_periods WHERE period = 'week' AND complete AND NOT before_log
+        GROUP BY subject, funnel, period_start HAVING max(users) >= {SMALLEST_GROUP} ORDER BY funnel, period_start"""
+    plots = []
+    for name, found in groupby(lake.own(weeks), itemgetter(0)):
+        rows = list(found)
+        plots.append(plot([(week, *shares) for _, week, _, shares in rows], dict.fromkeys(rows[0][2], "line"), name))
+    why = f"No week in which {SMALLEST_GROUP} people entered has had its full time."
+    return Chart(Axis("Week of entry", "date"), Axis("Got this far", "share"), plots, why)
+
+
+@card("Where those who stopped went", "For each step at which people stopped, the screens that they went to instead.")
+def funnel_exits(lake: Reader) -> Table:
+    _require_funnels(lake)
+    exits = f"""
+        SELECT subject, funnel, step || '. ' || step_name, went_to, sum(users), sum(share) FROM funnel_exits
+        GROUP BY subject, funnel, step, step_name, went_to
+        QUALIFY row_number() OVER (PARTITION BY subject, funnel, step ORDER BY sum(users) DESC, went_to) <= {EXITS}
+        ORDER BY funnel, step, sum(users) DESC, went_to"""
+    columns = {"Funnel": "text", "Stopped at": "text", "Went to": "text", "People": ",d", "Share": ".0%"}
+    return Table(columns, lake.own(exits), "No one has stopped short.")
+
+
 SECTION = Section(
     "overview",
     "Overview",
     "How the latest day went, who is active, and who stays.",
-    [summary, attention, tiles, active_users, lifecycle, retention, cohorts, groups, funnel],
+    [
+        summary,
+        attention,
+        tiles,
+        active_users,
+        lifecycle,
+        retention,
+        cohorts,
+        groups,
+        funnel,
+        funnel_weeks,
+        funnel_exits,
+    ],
 )

@@ -13,7 +13,7 @@ from tests.navigation.lakes import lake_of, segment_rows, session_rows
 from tests.report.pages import MARKUP, body
 
 NEAREST_MISS = """() => {
-    const discs = [...document.querySelectorAll(".screen:not([style*=none])")].map((screen) => {
+    const discs = [...document.querySelectorAll(".screen:not([hidden])")].map((screen) => {
         const { e, f } = screen.transform.baseVal[0].matrix;
         return { name: screen.ariaLabel, x: e, y: f, radius: screen.querySelector(".disc").r.baseVal.value };
     });
@@ -62,7 +62,7 @@ def picture(page):
 def all_in_view(page):
     return page.locator(".graph").evaluate("""graph => {
         const frame = graph.getBoundingClientRect();
-        return [...graph.querySelectorAll(".screen:not([style*=none])")].map((s) => s.getBoundingClientRect()).every(
+        return [...graph.querySelectorAll(".screen:not([hidden])")].map((s) => s.getBoundingClientRect()).every(
             (box) => box.left >= frame.left && box.right <= frame.right && box.top >= frame.top && box.bottom <= frame.bottom);
     }""")
 

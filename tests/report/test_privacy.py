@@ -6,6 +6,7 @@ import pytest
 from pulsepath.lake.manifest import published
 from pulsepath.lake.reader import open_published
 from pulsepath.lake.store import open_store
+from pulsepath.presence.alarms import feed_alarms
 from pulsepath.report import privacy, write_report
 from pulsepath.report.lake import Reader
 from pulsepath.report.privacy import Shareable, large_enough
@@ -96,6 +97,21 @@ def test_no_text_from_the_data_can_be_read_through_the_gate(troubled):
 
 def test_the_nightly_report_holds_no_id_and_no_file_name(nightly_report):
     assert not re.search(r"\bu\d{6}\b|raw/|patient_8877|chest_strap", content(nightly_report))
+
+
+def test_an_outage_names_neither_a_sources_path_nor_a_rare_value(tmp_path):
+    parts = {"source": ("events:raw/kim/*.csv", 50), "device": ("Kim’s phone", 1), "platform": ("android", 50)}
+    outages = [
+        {"kind": "events", "attribute": name, "value": value, "expected_users": users, "reason": "stopped"}
+        | {"first_day": FIRST_DAY, "last_day": FIRST_DAY, "is_down": True}
+        for name, (value, users) in parts.items()
+    ]
+    lake = Sandbox(tmp_path, checks=False).put("feed_outages", outages)
+    lake.put("feed_health", [{"kind": "events", "day": FIRST_DAY, "status": "partial"}]).build(day=FIRST_DAY)
+    with lake.connect() as db:
+        alarms = feed_alarms(db)
+    report = content(write_report(lake.store, problems=alarms))
+    assert "android" in report and "kim" not in report.lower()
 
 
 def test_a_health_figure_is_withheld_where_the_rest_of_its_breakdown_is_a_few_people():

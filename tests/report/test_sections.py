@@ -63,7 +63,6 @@ def test_the_gap_charts_are_the_published_distribution(sunday, report):
     assert ecdf == pytest.approx({days: sum(n for gap, n in gaps if gap <= days) / total for days in ecdf}, abs=1e-4)
     bars = series(report, "engagement-gaps", "segment:India")["Share of gaps"]
     assert bars["2"] == pytest.approx(dict(gaps)[2] / total, abs=1e-4)
-    assert "not by platform" in body(report, "engagement-ecdf", "platform:ios")["why"]
 
 
 def test_the_survival_chart_is_the_published_curve(sunday, report):
@@ -76,7 +75,7 @@ def test_the_survival_chart_is_the_published_curve(sunday, report):
 def test_it_says_which_churn_is_in_use_and_how_many_come_back_after_the_other(sunday, report):
     assert "take churn to be 31 days" in said(report, "engagement-summary", "Churn, in use")
     [(days, returning)] = sunday.rows(f"""
-        SELECT k, returning_share FROM rcmm_curves JOIN churn_definitions USING (day, segment)
+        SELECT k, returning_share FROM rcmm_curves JOIN churn_definitions USING (day, breakdown, segment)
         WHERE day = '{LAST_DAY}' AND segment = 'all' AND method = 'rcmm' AND k = days""")
     assert re.search(
         f"is {days} days.* {returning:.0%} still came back", said(report, "engagement-summary", "Churn, by RCMM")

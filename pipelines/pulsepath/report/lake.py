@@ -78,8 +78,6 @@ class Reader:
     def own(self, sql: str, *parameters: object) -> Rows:
         """The subject's rows of a query whose first column is `subject`, without that column."""
         self._asked_for_subject = True
-        if self.subject.breakdown not in ("", "segment") and self._is_only_by_segment(sql):
-            raise NoData(f"This is worked out for everyone and by segment, and not by {self.subject.breakdown}.")
         return self.by_subject(sql, *parameters).get(self.subject.key, [])
 
     def own_of(self, table: str, sql: str, *parameters: object) -> Rows:
@@ -104,10 +102,6 @@ class Reader:
         if not readers[0]._asked_for_subject or not self.gate.subjects:
             return first, None
         return first, {readers[0].subject.key: first} | {other.subject.key: make(other) for other in readers[1:]}
-
-    def _is_only_by_segment(self, sql: str) -> bool:
-        named = (self.manifest.tables[word].types for word in re.findall(r"\w+", sql) if word in self.manifest.tables)
-        return any(types.keys() & {"segment", "breakdown", "user_id"} == {"segment"} for types in named)
 
     def _gated(self, sql: str, parameters: tuple[object, ...]) -> str:
         if relations := self.gate.relations(dict.fromkeys(re.findall(r"\w+", sql))):

@@ -30,12 +30,11 @@ def write_report(
     with open_published(lake, manifest) as db:
         if user_id is not None:
             require_known(db, manifest, user_id)
-        gate = Shareable(db, manifest, _earlier_files(lake, manifest))
-        reader = Reader(
-            db, gate if user_id is None else Private(gate, manifest, [user_id]), manifest, config or Config()
-        )
-        sections = SECTIONS if user_id is None else [PERSON]
-        return render(reader, sections, problems or [*failure(reader)], is_shareable=user_id is None)
+        shareable = Shareable(db, manifest, _earlier_files(lake, manifest))
+        gate = shareable if user_id is None else Private(shareable, manifest, [user_id])
+        reader = Reader(db, gate, manifest, config or Config())
+        alarms = [*map(shareable.vetted, problems or failure(reader))]
+        return render(reader, SECTIONS if user_id is None else [PERSON], alarms, is_shareable=user_id is None)
 
 
 def write_worklist(lake: Store, *, config: Config | None = None, problems: Sequence[str] = ()) -> str:

@@ -96,6 +96,23 @@ class Shareable:
     def stored(self, table: str) -> str:
         return f"{'internal' if self._tables[table].internal else 'main'}.{identifier(table)}"
 
+    def vetted(self, alarm: str) -> str:
+        """An alarm quotes the part of a feed that is down, which may be a source's path or a rare value."""
+        if "feed_outages" in self._tables:
+            withheld = f"SELECT DISTINCT value FROM main.feed_outages WHERE ({self._is_a_named_part}) IS NOT TRUE"
+            for (value,) in self._db.execute(f"{withheld} ORDER BY length(value) DESC").fetchall():
+                alarm = alarm.replace(f"`{value}`", "that is not named here")
+        return alarm
+
+    @property
+    def _is_a_named_part(self) -> str:
+        is_shown = f"list_contains({self._keys}, {key_of('attribute', 'value')})"
+        return f"attribute <> 'source' AND (expected_users >= {SMALLEST_GROUP} OR {is_shown})"
+
+    @property
+    def _keys(self) -> str:
+        return literal([subject.key for subject in self.subjects])
+
     def _table(self, table: str) -> str:
         types = self._tables[table].types
         columns = [
@@ -112,7 +129,7 @@ class Shareable:
         elif "segment" in types:
             key = key_of("breakdown" if "breakdown" in types else "if(segment = 'all', 'all', 'segment')", "segment")
             columns.append(f"{key} AS subject")
-            condition = f"list_contains({literal([subject.key for subject in self.subjects])}, {key})"
+            condition = f"list_contains({self._keys}, {key})"
         return f"SELECT {', '.join(columns or ['NULL'])} FROM {self.stored(table)} WHERE {condition}"
 
     def _column(self, table: str, name: str, kind: str) -> str | None:
@@ -129,8 +146,7 @@ class Shareable:
             parts = f"list_filter(string_split(label, ', '), lambda part: list_contains({self._screens}, part))"
             return f"array_to_string({parts}, ', ')"
         if (table, name) == ("feed_outages", "value"):
-            is_named = f"attribute <> 'source' AND expected_users >= {SMALLEST_GROUP}"
-            return f"if({is_named}, value, NULL)"
+            return f"if({self._is_a_named_part}, value, NULL)"
         return None
 
     def _named_screen(self, screen: str) -> str:

@@ -11,7 +11,7 @@ from pulsepath.report.lake import NoData, Reader, Rows
 from pulsepath.report.wording import capital, counted, in_words
 
 _OUTAGE_REASONS = {
-    "silent": "Nothing arrived",
+    "stopped": "Nothing arrived",
     "low": "Far fewer people than usual",
     "mass_silence": "Many regulars fell silent at once",
     "declared": "Declared in the config",
@@ -163,7 +163,7 @@ def _part(attribute: str, value: str | None) -> str:
 
 @card("Passive events", "Events that happen without the person, such as a reminder delivered. They make no visit.")
 def passive(lake: Reader) -> Table:
-    totals = "SELECT event, sum(n_events) FROM passive_events WHERE is_passive GROUP BY event ORDER BY 2 DESC, event"
+    totals = "SELECT event, sum(n_events) FROM passive_events GROUP BY event ORDER BY 2 DESC, event"
     return Table(
         {"Event": "text", "Times": ",d"},
         lake.rows_of("passive_events", totals),

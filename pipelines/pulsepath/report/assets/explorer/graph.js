@@ -84,7 +84,7 @@ class Graph {
       state.radius = state.isEnd ? 12 : 4 + 14 * Math.sqrt(chain.visits[state.id] / busiest);
       fill(screen, { tabindex: state === entrance ? 0 : -1, "aria-pressed": String(state === chosen) }, []);
       screen.dataset.figures = `${state.name}: ${counted(chain.visits[state.id], state.isEnd ? "session" : "view")}`;
-      screen.style.display = shown.includes(state) ? "" : "none";
+      screen.toggleAttribute("hidden", !shown.includes(state));
       screen.classList.toggle("quiet", !linked.has(state.id));
       reach.setAttribute("r", Math.max(14, state.radius + 4));
       disc.setAttribute("r", state.radius);

@@ -63,7 +63,8 @@ def all_in_view(page):
     return page.locator(".graph").evaluate("""graph => {
         const frame = graph.getBoundingClientRect();
         return [...graph.querySelectorAll(".screen:not([hidden])")].map((s) => s.getBoundingClientRect()).every(
-            (box) => box.left >= frame.left && box.right <= frame.right && box.top >= frame.top && box.bottom <= frame.bottom);
+            (box) => box.left >= frame.left && box.right <= frame.right
+                && box.top >= frame.top && box.bottom <= frame.bottom);
     }""")
 
 

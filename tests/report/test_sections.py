@@ -102,7 +102,7 @@ def test_experiments_releases_and_contact_are_their_tables(sunday, report):
 def test_progress_shows_only_weeks_with_ten_people(sunday, report):
     weeks = sunday.rows("""
         SELECT programme_week, list(met_minutes) FROM activity_weekly
-        WHERE finished AND met_minutes IS NOT NULL AND programme_week IS NOT NULL GROUP BY ALL""")
+        WHERE fully_observed AND met_minutes IS NOT NULL AND programme_week IS NOT NULL GROUP BY ALL""")
     expected = {week: round(median(minutes)) for week, minutes in weeks if len(minutes) >= 10}
     assert 0 < len(expected) < len(weeks)
     assert series(report, "goals-progress")["Median exercise"] == expected

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment, quadratic_assignment
 from scipy.sparse.csgraph import shortest_path
 from scipy.spatial.distance import cdist
+from threadpoolctl import threadpool_limits
 
 from pulsepath.navigation.chain import normalise
 
@@ -32,7 +33,8 @@ def lay_out(counts: np.ndarray) -> np.ndarray:
         row, column = np.divmod(np.arange(rows * columns), columns)
         places = np.c_[(column + row % 2 / 2 + 1.3) / (columns + 2.1), (row + 0.4) / rows]
         width, height = CELL_WIDTH * (columns + 2), CELL_HEIGHT * rows
-    taken = _assign(normalise(counts)[1:-1, 1:-1], counts[0, 1:-1] / counts[0].sum(), places * [width, height])
+    with threadpool_limits(1):  # threads make these small products many times dearer
+        taken = _assign(normalise(counts)[1:-1, 1:-1], counts[0, 1:-1] / counts[0].sum(), places * [width, height])
     return (np.vstack([[0.03, 0.48], places[taken], [0.97, 0.48]]) * [width, height]).round().astype(int)
 
 

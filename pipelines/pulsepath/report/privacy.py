@@ -36,22 +36,23 @@ _OWN_WORDS = {
         "outcome",
     ),
     *("period", "policy", "profile", "question", "rule", "stage", "status", "step", "step_name", "verdict"),
-    *("check_results.column_name", "check_results.table_name", "experiment_results.reason"),
+    *("check_results.column_name", "check_results.table_name"),
     *("feed_outages.attribute", "feed_outages.reason", "rejected_rows.reason"),
 }
 """Written by pulsepath or in the config, and never taken from the data."""
 _SCREENS = {"screens.screen", "from_screen", "to_screen"}
 _COUNTED = {
     "experiment_arms.arm": "n_users",
-    "experiment_results.arm": "n_users",
+    "experiment_results.arm": "max(n_users) OVER (PARTITION BY experiment, arm)",
     "funnel_exits.went_to": "users",
-    "passive_events.event": "n_users",
-    "release_changes.release": "n_users",
+    "passive_events.event": "max(n_users) OVER (PARTITION BY event)",
+    "release_changes.release": "max(n_users) OVER (PARTITION BY release)",
     "staying_signals.signal": "n_users",
 }
-"""Names from the data, each with the column that says how many people the name stands for."""
+"""Names from the data, each with how many people the name stands for."""
 _NOT_IN_FORMAT_1 = {
     "active_users": {"observed": "true"},
+    "activity_weekly": {"fully_observed": "finished"},
     "churn_alert_days": {"n_beyond_cap": "NULL"},
     "lifecycle": {"observed": "true", "before_log": "false"},
     "retention": {"before_log": "false"},
@@ -138,6 +139,8 @@ class Shareable:
             return column
         if spellings & _SCREENS:
             return self._named_screen(column)
+        if (table, name) == ("staying_signals", "signal"):  # a type's label is made of screens, however rare
+            column = "if(kind = 'session_type', regexp_extract(signal, '[0-9]+'), signal)"
         if people := _COUNTED.get(f"{table}.{name}"):
             return f"if({people} >= {SMALLEST_GROUP}, {column}, {literal(OTHER)})"
         if (table, name) == ("runs", "warnings"):

@@ -16,7 +16,7 @@ def _results(lake: Reader) -> Rows:
         f"if({shown}, {name}, NULL)" for name in ("mean", "control_mean", "difference", "lower", "upper")
     )
     results = f"""
-        SELECT experiment, metric, arm, verdict, reason, n_users, {figures} FROM experiment_results
+        SELECT experiment, metric, arm, verdict, n_users, {figures} FROM experiment_results
         ORDER BY experiment, arm, metric"""
     return lake.rows_of("experiment_results", results)
 
@@ -31,7 +31,7 @@ def _require_experiments(lake: Reader) -> None:
 
 def alerts(lake: Reader) -> Iterator[str]:
     for experiment in dict.fromkeys(name for name, _, _, verdict, *_ in _results(lake) if verdict == "invalid"):
-        yield f"“{experiment}” is invalid: its arms cannot be compared."
+        yield f"“{experiment}” is invalid: the sizes of its arms do not fit the intended split."
     for experiment, metric, arm, verdict, *_ in _results(lake):
         if verdict == "worse":
             yield f"In “{experiment}”, arm “{arm}” is worse on {in_words(metric)}."
@@ -63,11 +63,11 @@ def results(lake: Reader) -> Table:
         texts | dict.fromkeys(["People", "Mean", "Control", "Difference", "Interval"], ",d"),
         [
             (
-                *(name, in_words(metric), arm, f"{verdict} ({in_words(reason)})" if reason else verdict, users),
+                *(name, in_words(metric), arm, verdict, users),
                 *(figure(mean), figure(control), figure(difference, "+")),
                 None if lower is None else f"{figure(lower, '+')} to {figure(upper, '+')}",
             )
-            for name, metric, arm, verdict, reason, users, mean, control, difference, lower, upper in _results(lake)
+            for name, metric, arm, verdict, users, mean, control, difference, lower, upper in _results(lake)
         ],
         "No outcome has had its full time yet.",
     )

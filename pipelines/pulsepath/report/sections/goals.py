@@ -33,7 +33,7 @@ _WITH_ENOUGH_GOALS = f"""(
     SEMI JOIN (SELECT subject FROM latest GROUP BY subject QUALIFY {large_enough("count(*)")}) USING (subject))"""
 _CELL = ("week_start", "programme_week")
 _WEEKS = f"""
-    WITH weeks AS MATERIALIZED (FROM activity_weekly WHERE finished AND met_minutes IS NOT NULL)
+    WITH weeks AS MATERIALIZED (FROM activity_weekly WHERE fully_observed AND met_minutes IS NOT NULL)
     SELECT subject, week_start, programme_week, count(*), quantile_cont(met_minutes, [0.25, 0.5, 0.75]),
         if({large_enough("count(goal_met_minutes)", *_CELL)}, median(goal_met_minutes), NULL),
         if({large_enough("count(goal_met)", *_CELL)}, avg(goal_met::INTEGER), NULL),
@@ -90,7 +90,7 @@ def last_week(lake: Reader) -> Iterator[str]:
     start = max(weeks)
     week, before = weeks[start], next((week for day, week in weeks.items() if (start - day).days == 7), None)
     sentence = (
-        f"In the week of {on(start)}, the {people(week.users)} with exercise data did a median of "
+        f"In the week of {on(start)}, the {people(week.users)} whose week was fully recorded did a median of "
         f"{week.quartiles[1]:,.0f} MET-minutes"
     )
     if week.on_target is not None:
@@ -143,7 +143,8 @@ def progress(lake: Reader) -> Chart:
 
 
 @card(
-    "Goals met", "Of the people with data in each week, the share who met their own goal, and who reached the target."
+    "Goals met",
+    "Of the people whose week was fully recorded, the share who met their own goal, and who reached the target.",
 )
 def met(lake: Reader) -> Chart:
     rows = [(week.start, week.met_goal, week.on_target) for week in _weeks(lake) if week.start]

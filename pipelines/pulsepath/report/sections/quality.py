@@ -168,7 +168,7 @@ def passive(lake: Reader) -> Table:
         {"Event": "text", "Times": ",d"},
         lake.rows_of("passive_events", totals),
         "No event was taken as passive.",
-        note=f"An event is named on the days when {SMALLEST_GROUP} people or more had it.",
+        note=f"An event is named once {SMALLEST_GROUP} people have had it on one day.",
     )
 
 

@@ -10,7 +10,8 @@ from pulsepath.report.wording import counted, figure, on
 
 RECENT_RELEASE_DAYS = 28
 MOST_CHANGES = 40
-_WHAT = "if(kind = 'transition', from_screen || ' → ' || to_screen, replace(metric, '_', ' '))"
+_WHAT = """
+    if(kind = 'transition', from_screen || ' → ' || to_screen, concat(replace(metric, '_', ' '), ', step ' || step))"""
 
 
 def _require_releases(lake: Reader) -> None:

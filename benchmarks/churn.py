@@ -1,6 +1,6 @@
-"""Churn: accuracy on three real logs, and the time of `pulsepath evaluate` at 58,000 synthetic users.
+"""Churn: accuracy on four real logs, and the time of `pulsepath evaluate` at 58,000 synthetic users.
 
-python -m benchmarks.churn [stepik] [travel_se] [online_retail] [evaluate]
+python -m benchmarks.churn [stepik] [travel_se] [online_retail] [sjtu_health] [evaluate]
 """
 
 import json
@@ -11,8 +11,10 @@ from pathlib import Path
 
 import duckdb
 import numpy as np
+import pandas as pd
 
 import pulsepath
+from benchmarks import boosted_churn
 from benchmarks.harness import LAST_DAY, deliver, measure_cli, project, synthetic_app
 from pulsepath.churn.scores import score
 
@@ -26,8 +28,10 @@ class Log:
     logins: str
     """`user_id` and `day`, read from the file without pulsepath."""
     days: tuple[str, ...]
-    boosted_brier: float
-    """scikit-learn's histogram gradient boosting on 19 recency, frequency, gap and window features."""
+    boosted_brier: float | None
+    """Boosting's on 19 recency, frequency, gap and window features. None: measured here, by `boosted_churn`."""
+    more_config: str = ""
+    """Follows the events source, with `{path}` for the file."""
 
 
 LOGS = {
@@ -52,16 +56,28 @@ LOGS = {
         ("2011-08-01", "2011-09-01", "2011-10-01", "2011-11-01"),
         0.1601,
     ),
+    "sjtu_health": Log(
+        "sjtu_health/daily_steps.csv.gz",
+        {"timestamp": "date"},
+        "user_id, date",
+        tuple(str(day.date()) for day in pd.date_range("2020-05-01", "2022-03-01", freq="2MS")),
+        None,
+        'attributes.device = "device_type"\n[[sources]]\nkind = "activity"\npath = {path}\ncolumns.day = "date"\n',
+    ),
 }
+
+
+def login_days(log: Log) -> list[tuple]:
+    return duckdb.sql(
+        f"""SELECT DISTINCT user_id, CAST(CAST(ts AS TIMESTAMP) AS DATE)
+        FROM (SELECT {log.logins} FROM read_csv('{DATA / log.file}', all_varchar = true)) AS rows(user_id, ts)"""
+    ).fetchall()
 
 
 def with_outcomes(log: Log, forecasts: list[tuple]) -> tuple[np.ndarray, np.ndarray]:
     """For rows of (day, user_id, probability): the probabilities, and whether the silence reached 31 days."""
     logins: dict[str, list] = {}
-    for user, day in duckdb.sql(
-        f"""SELECT DISTINCT user_id, CAST(CAST(ts AS TIMESTAMP) AS DATE)
-        FROM (SELECT {log.logins} FROM read_csv('{DATA / log.file}', all_varchar = true)) AS rows(user_id, ts)"""
-    ).fetchall():
+    for user, day in login_days(log):
         logins.setdefault(user, []).append(day)
     churned = []
     for day, user, _ in forecasts:
@@ -77,15 +93,20 @@ def accuracy(name: str) -> None:
         config = Path(folder, "pulsepath.toml")
         columns = ", ".join(f'{ours} = "{theirs}"' for ours, theirs in log.columns.items())
         path = json.dumps(str(DATA / log.file))
-        config.write_text(f'[[sources]]\nkind = "events"\npath = {path}\ncolumns = {{ {columns} }}\n')
+        events = f'[[sources]]\nkind = "events"\npath = {path}\ncolumns = {{ {columns} }}\n'
+        config.write_text(events + log.more_config.format(path=path))
         for day in log.days:
             measure_cli(config, "run", "--date", day, "--until", "churn")
         with pulsepath.connect(Path(folder, "lake")) as db:
             forecasts = db.execute("SELECT day, user_id, churn_probability FROM churn_risk").fetchall()
     found = score(*with_outcomes(log, forecasts))
+    boosted = log.boosted_brier
+    if boosted is None:
+        logins = pd.DataFrame(login_days(log), columns=["user_id", "day"])
+        boosted = score(*with_outcomes(log, boosted_churn.forecasts(logins, log.days))).brier
     print(
         f"{name}: {found.n_forecasts:,} forecasts, Brier {found.brier:.4f} "
-        f"({1 - found.brier / log.boosted_brier:.1%} better than boosting's {log.boosted_brier}), "
+        f"({1 - found.brier / boosted:.1%} better than boosting's {boosted:.4f}), "
         f"AUC {found.auc:.3f}, calibration error {found.calibration_error:.3f}"
     )
 

@@ -21,7 +21,7 @@ def test_a_small_app_gets_the_ecdf_list_once_and_none_when_its_feed_stops(tmp_pa
     [(notes,)] = project.rows("SELECT array_to_string(notes, ' ') FROM runs WHERE step = 'churn'")
     assert "too few users to learn from (31, and 50 are needed)" in notes and "falls back to the ECDF flags" in notes
     [post] = webhook.received
-    assert "ECDF flags" in post["message"]
+    assert "unusual silences alone" in post["message"]
 
     assert project.cli("run", "--date", last_data + timedelta(days=3)) == 1
     assert "freshness" in project.rows("SELECT error FROM runs WHERE status = 'failed'")[0][0]

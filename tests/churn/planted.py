@@ -7,6 +7,7 @@ import pandas as pd
 
 from pulsepath.churn.user_days import UserDays
 from pulsepath.config.churn import ChurnSettings
+from pulsepath.tables.catalog import load_catalog
 
 DAY = date(2025, 6, 30)
 K = 31
@@ -66,6 +67,17 @@ def events(login_days, through=date.max):
     frame = pd.DataFrame(rows, columns=["user_id", "day"])
     return frame.assign(
         ts=pd.to_datetime(frame["day"]) + pd.Timedelta(hours=12),
+        is_passive=False,
+        is_uninstall=False,
         tiebreak=[day.toordinal() for _, day in rows],
         segment=["north" if len(user) % 2 else "south" for user, _ in rows],
     )
+
+
+def supply_empty(sandbox, *tables, but=()):
+    """Stands an empty table in for each one that these read, so that nothing further upstream is built."""
+    catalog = load_catalog(sandbox.config)
+    for name in {name for table in tables for name in catalog.unit_of(table).upstream} - {*tables, *but}:
+        if catalog.tables[name].refresh != "view":
+            sandbox.put(name)
+    return sandbox

@@ -3,9 +3,9 @@ from datetime import timedelta
 
 import numpy as np
 import pytest
-from sksurv.nonparametric import kaplan_meier_estimator
 
 from pulsepath.evaluation import summary
+from pulsepath.survival import kaplan_meier, survival_target
 from tests.churn.planted import DAY, QUICK_CONFIG, K, ago, events, logins
 from tests.sandbox import Sandbox
 
@@ -59,15 +59,17 @@ def test_later_events_and_the_shard_count_change_nothing(lake, tmp_path):
     assert other.rows(RISK) == lake.rows(RISK)
 
 
-def test_kaplan_meier_matches_scikit_survival(lake):
+def test_kaplan_meier_matches_the_estimator_that_is_checked_against_r(lake):
     end = DAY - timedelta(days=K)
     for segment, members in (("all", list(KNOWN)), ("north", [user for user in KNOWN if len(user) % 2])):
         spans = [(KNOWN[user][0], KNOWN[user][-1]) for user in members if KNOWN[user][0] <= end]
         event = np.array([last <= end for _, last in spans])
         time = np.array([(min(last, end) - first).days for first, last in spans])
-        times, survival, limits = kaplan_meier_estimator(event, time, conf_type="log-log")
-        expected = np.c_[times, survival, limits.T][np.isin(times, time[event])]
-        query = "SELECT lifetime_days, survival, lower, upper FROM survival_curves WHERE segment = ? ORDER BY 1"
+        curve = kaplan_meier(survival_target(event, time))
+        expected = np.c_[curve.times, curve.n_at_risk, curve.estimate, curve.lower, curve.upper]
+        query = (
+            "SELECT lifetime_days, n_at_risk, survival, lower, upper FROM survival_curves WHERE segment = ? ORDER BY 1"
+        )
         np.testing.assert_allclose(lake.rows(query, [segment]), expected, atol=1e-9)
 
 
@@ -77,15 +79,29 @@ def test_a_users_curve_starts_from_what_they_have_lasted_and_crosses_a_half_at_t
     )
     assert sum(median is not None for _, median, *_ in rows) > 50
     for lasted, median, days, curve in rows:
-        assert min(days, default=lasted) >= lasted
+        assert days[0] == lasted
         assert [chance <= 0.5 for chance in curve] == [median is not None and day >= median for day in days]
+
+
+def test_a_users_curve_tells_the_same_story_as_their_risk(lake):
+    curves = dict(lake.rows("SELECT user_id, curve FROM user_lifetimes WHERE NOT churned"))
+    assert {user: 1 - curve[0] for user, curve in curves.items()} == pytest.approx(
+        {user: probability for user, probability, _ in lake.rows(RISK)}, abs=1e-6
+    )
+    assert lake.rows("SELECT median_lifetime_days FROM user_lifetimes WHERE user_id = 'stopped'") == [(60,)]
+
+
+def test_risk_factors_are_true_of_the_user(lake):
+    factors = dict(lake.rows("SELECT user_id, risk_factors FROM churn_risk"))
+    assert "rare_visits" in factors["10 days ago"]
+    assert not {"rare_visits", "new", "away_before"} & {*factors["daily"], *factors["stopped"]}
 
 
 def test_each_model_keeps_its_range_features_and_scores(lake):
     [(brier, trial_to, features)] = lake.rows("SELECT brier, trial_to, features FROM churn_models WHERE served")
     assert brier < lake.rows("SELECT brier FROM churn_models WHERE model = 'recency'")[0][0]
     assert trial_to == DAY - timedelta(days=K)
-    assert {"ecdf_endo", "ecdf_exo", "ecdf_snp", "week_of_year", "actions_7d"} <= {row["feature"] for row in features}
+    assert {"ecdf_endo", "ecdf_exo", "week_of_year", "actions_7d"} <= {row["feature"] for row in features}
     best, *others = lake.rows("SELECT served FROM lifetime_models WHERE segment = 'all' ORDER BY ibs_frozen")
     assert (best, others) == ((True,), [(False,), (False,)])
     assert lake.rows("SELECT DISTINCT round(sum(importance), 6) FROM churn_importance GROUP BY question, model") == [

@@ -11,7 +11,7 @@ def silent_days_on(run: Run, day: date) -> int:
     if isinstance(setting, int):
         return setting
     [(days,)] = run.db.execute(
-        "SELECT arg_max(days, day) FROM churn_definitions WHERE segment = 'all' AND method = ? AND day <= ?",
+        "SELECT arg_max(days, day) FROM churn_definitions WHERE breakdown = 'all' AND method = ? AND day <= ?",
         [setting, day],
     ).fetchall()
     fewest, most = SILENT_DAYS_RANGE

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Self
 
+import pandas as pd
+
 from pulsepath.churn.definition import silent_days_on
 from pulsepath.churn.selection import trial_period
 from pulsepath.churn.user_days import UserDays
@@ -16,12 +18,15 @@ class Features:
 
     silent_days: int
     session_types: list[int]
+    attributes: list[tuple[str, bool]]
+    """Each name, and whether it is a quantity."""
 
     @classmethod
     def on(cls, run: Run, day: date) -> Self:
         # The types were learned from all sessions up to the run's day, so an earlier day must do without them.
         types = run.db.execute("SELECT DISTINCT cluster_id FROM clusters ORDER BY 1").fetchall()
-        return cls(silent_days_on(run, day), [number for (number,) in types] if day == run.day else [])
+        attributes = run.db.execute(run.render_file("churn_risk/attributes.sql", known_on=day)).fetchall()
+        return cls(silent_days_on(run, day), [number for (number,) in types] if day == run.day else [], attributes)
 
     def of(self, run: Run, landmarks: str) -> UserDays:
         """For a query with `user_id` and `day`, in that order. Its other columns are kept in `about`."""
@@ -45,3 +50,10 @@ class Features:
 
     def _sql(self, run: Run, name: str, **values: object) -> str:
         return run.render_file(name, **vars(self), **values)
+
+
+def breakdown_groups(run: Run) -> pd.DataFrame:
+    """Each `cell` of users, with its `segment` in each `breakdown`. Everyone's group comes first."""
+    return run.db.execute(
+        "SELECT cell, breakdown, segment FROM breakdown_groups ORDER BY breakdown <> 'all', 2, 3"
+    ).df()

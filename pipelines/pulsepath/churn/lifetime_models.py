@@ -2,6 +2,7 @@
 
 A user's rows are intervals (`entry`, `exit`] on a clock that counts their first day as 1, so that a one-time visitor
 has an interval too. Each row has the features of the day on which it starts, and the last has `ended` if the user left.
+Someone older than the log has no rows for the ages before it: their first enters late.
 """
 
 from collections.abc import Iterator, Sequence
@@ -38,6 +39,7 @@ class LifetimeModel(NamedTuple):
 
 
 class Ibs(NamedTuple):
+    breakdown: str
     segment: str
     n_test_users: int
     ibs_frozen: float
@@ -47,7 +49,13 @@ class Ibs(NamedTuple):
 
 
 def first_rows(rows: UserDays) -> UserDays:
-    return rows[rows.about["entry"] == 0]
+    return rows[rows.about["is_first"]]
+
+
+def fit_for(rows: UserDays) -> list[str]:
+    """The forests that can learn from these rows. The static one needs churners who were followed from their start."""
+    has_start = (rows.about["churned"] & (rows.about["entry"] == 0)).any()
+    return [name for name in FORESTS if has_start or name != STATIC]
 
 
 def outcomes(users: UserDays) -> np.ndarray:
@@ -86,7 +94,7 @@ def fit(
 ) -> LifetimeModel:
     about = rows.about
     if name == STATIC:
-        rows = first_rows(rows)
+        rows = rows[about["entry"] == 0]
         y, entry = outcomes(rows), None
     else:
         y, entry = (
@@ -110,41 +118,43 @@ def _leaf_size(name: str, rows: UserDays) -> int:
 
 def scored_times(rows: UserDays) -> np.ndarray:
     """Evenly spread, up to the time that one in twenty of the users who ever came back are followed beyond."""
-    followed = first_rows(rows).about["followed_days"]
-    return np.unique(np.linspace(1, max(2, followed[followed > 1].quantile(0.95)), _SCORED_TIMES).round())
+    followed, first = first_rows(rows).about["followed_days"], rows.about["entry"].min() + 1
+    return np.unique(np.linspace(first, max(first + 1, followed[followed > 1].quantile(0.95)), _SCORED_TIMES).round())
 
 
 def curves(model: LifetimeModel, test: UserDays, times: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
     """Users by times: with features frozen on the first day and, for an LTRC forest, along the whole path."""
-    frozen = model.forest.predict_survival(first_rows(test).select(model.features), times)
+    users = first_rows(test)
+    frozen = model.forest.predict_survival(users.select(model.features), times, users.about["entry"])
     if model.name == STATIC:
         return frozen, None
     entry = test.about["entry"].to_numpy()
-    paths = np.cumsum(entry == 0)  # a user drawn twice by a bootstrap has two
+    paths = np.cumsum(test.about["is_first"].to_numpy())  # a user drawn twice by a bootstrap has two
     return frozen, model.forest.predict_path_survival(test.select(model.features), times, entry, paths)
 
 
 def integrated_brier_scores(
-    test: UserDays, times: np.ndarray, frozen: np.ndarray, path: np.ndarray | None = None
+    test: UserDays, groups: pd.DataFrame, times: np.ndarray, frozen: np.ndarray, path: np.ndarray | None = None
 ) -> Iterator[Ibs]:
-    """For `all`, and each segment that has enough test users."""
+    """For `all`, and each other group that has enough test users."""
     users = first_rows(test)
-    y = outcomes(users)
-    for segment, members in segments_of(users.features["segment"]):
-        followed = times <= max(y["time"][members].max(), times[1])
-        has_outcomes = (y["event"] | (y["time"] >= times[1]))[members].any()
-        if has_outcomes and (segment == "all" or members.sum() >= _FEWEST_TEST_USERS):
+    y, entry = outcomes(users), users.about["entry"].to_numpy()
+    for breakdown, segment, members in members_of(groups, users.about["cell"]):
+        followed = (times <= max(y["time"][members].max(), times[1])) & (times > entry[members].min())
+        has_outcomes = followed.sum() > 1 and (y["event"] | (y["time"] >= times[1]))[members].any()
+        if breakdown == "all" and not has_outcomes:
+            raise TooLittleData("too few test users were followed for long enough")
+        if has_outcomes and (breakdown == "all" or members.sum() >= _FEWEST_TEST_USERS):
             ibs_frozen, *ibs_path = (
-                integrated_brier_score(y[members], survival[members][:, followed], times[followed])
+                integrated_brier_score(y[members], survival[members][:, followed], times[followed], entry[members])
                 for survival in (frozen, path)
                 if survival is not None
             )
-            yield Ibs(segment, int(members.sum()), ibs_frozen, ibs_path[0] if ibs_path else None)
+            yield Ibs(breakdown, segment, int(members.sum()), ibs_frozen, ibs_path[0] if ibs_path else None)
 
 
-def segments_of(segments: pd.Series) -> Iterator[tuple[str, np.ndarray]]:
-    """Each segment's name and members, starting with `all`, which stands alone where no user has a segment."""
-    yield "all", np.ones(len(segments), bool)
-    codes, names = pd.factorize(segments, sort=True)
-    if names.tolist() != ["unknown"]:
-        yield from ((str(name), codes == code) for code, name in enumerate(names))
+def members_of(groups: pd.DataFrame, cells: pd.Series) -> Iterator[tuple[str, str, np.ndarray]]:
+    """The breakdown, value and members of each group that has any."""
+    for (breakdown, segment), group in groups.groupby(["breakdown", "segment"], sort=False):
+        if (members := cells.isin(group["cell"]).to_numpy()).any():
+            yield breakdown, segment, members

@@ -3,25 +3,36 @@
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from sksurv.nonparametric import kaplan_meier_estimator
 
 from pulsepath.churn import lifetime_models as models
-from pulsepath.churn.features import Features
+from pulsepath.churn.features import Features, breakdown_groups
 from pulsepath.churn.lifetime_models import LifetimeModel
-from pulsepath.churn.user_days import TooLittleData, importances
+from pulsepath.churn.user_days import TooLittleData, UserDays, importances
 from pulsepath.engine.run import Run
 from pulsepath.sqltext import literal
-from pulsepath.survival import SurvivalForest, kaplan_meier, survival_target
+from pulsepath.survival import SurvivalForest, survival_target
+from pulsepath.survival.nonparametric import RiskSets, rank_among
+from pulsepath.survival.outcomes import as_intervals
 
 _CURVE_POINTS = 48
 _EARLY_DAYS = (0, 1, 3, 7, 14, 30)
+_CHANCES_AT_ONCE = 4_000_000
 
 
 def build(run: Run) -> None:
-    features = Features.on(run, run.day)
-    _write_segment_curves(run, features)
+    features, groups = Features.on(run, run.day), breakdown_groups(run)
+    users = run.db.execute(run.render_file("survival_curves/followed.sql", silent_days=features.silent_days)).df()
+    curves = [
+        _curve(users[members]).assign(breakdown=breakdown, segment=segment)
+        for breakdown, segment, members in models.members_of(groups, users["cell"])
+        if users["churned"][members].any()
+    ]
+    if curves:
+        run.write("survival_curves", pd.concat(curves))
     run.delete("lifetime_models", f"trained_on = {literal(run.day)}")
     try:
-        name, names, forest = _train(run, features)
+        name, names, forest = _train(run, features, groups)
         saved = (name, names, forest.to_bytes())
     except TooLittleData as reason:
         run.note(f"too little data for lifetime forecasts: {reason}")
@@ -29,37 +40,32 @@ def build(run: Run) -> None:
     run.map_shards(_write_users, features, saved)
 
 
-def _lifetimes(run: Run, features: Features) -> str:
-    return run.render("{% from 'macros/churn.sql' import lifetimes %}{{ lifetimes(day, k) }}", k=features.silent_days)
+def _curve(users: pd.DataFrame) -> pd.DataFrame:
+    churned, followed, delay = (users[name].to_numpy() for name in ("churned", "followed_days", "delay"))
+    times, survival, limits = kaplan_meier_estimator(
+        churned, followed, delay if delay.any() else None, conf_type="log-log"
+    )
+    counts = RiskSets.of(as_intervals(survival_target(churned, followed), delay))
+    steps = np.isin(times, counts.times)
+    figures = {"survival": survival[steps], "lower": limits[0, steps], "upper": limits[1, steps]}
+    return pd.DataFrame(figures).assign(
+        lifetime_days=counts.times - 1, n_at_risk=counts.n_at_risk, n_churned=counts.n_events
+    )
 
 
-def _write_segment_curves(run: Run, features: Features) -> None:
-    users = run.db.execute(
-        f"SELECT segment, churned, followed_days FROM ({_lifetimes(run, features)}) WHERE followed_days > 0"
-    ).df()
-    if not users["churned"].any():
-        return
-    y, curves = survival_target(users["churned"], users["followed_days"] - 1), []
-    for segment, members in models.segments_of(users["segment"]):
-        curve = kaplan_meier(y[members])
-        columns = {"lifetime_days": curve.times, "n_churned": curve.n_events, "survival": curve.estimate}
-        curves.append(pd.DataFrame({**vars(curve), **columns, "segment": segment}))
-    run.write("survival_curves", pd.concat(curves))
-
-
-def _train(run: Run, features: Features) -> LifetimeModel:
+def _train(run: Run, features: Features, groups: pd.DataFrame) -> LifetimeModel:
     settings, seed = run.config.churn, run.config.seed
     rows = features.lifetime_sample(run, settings.max_training_rows)
     models.require_enough(rows, settings)
     training, test = (models.rows_of(rows, users) for users in models.split(rows, np.random.default_rng(seed)))
-    fitted = {name: models.fit(name, training, settings, seed) for name in models.FORESTS}
+    fitted = {name: models.fit(name, training, settings, seed) for name in models.fit_for(training)}
     times = models.scored_times(rows)
     scores = {
-        name: list(models.integrated_brier_scores(test, times, *models.curves(model, test, times)))
+        name: list(models.integrated_brier_scores(test, groups, times, *models.curves(model, test, times)))
         for name, model in fitted.items()
     }
     chosen: str = settings.lifetime_model
-    if chosen == "best":
+    if chosen not in fitted:
         chosen = min(scores, key=lambda name: scores[name][0].ibs_frozen)
     shared = {"trained_on": run.day, "data_from": rows.about["day"].min().date(), "n_users": training.n_users()}
     records = [
@@ -69,7 +75,7 @@ def _train(run: Run, features: Features) -> LifetimeModel:
             "model": name,
             "served": name == chosen,
             "features": importances(model.features, model.forest.feature_importances_)
-            if ibs.segment == "all"
+            if ibs.breakdown == "all"
             else None,
         }
         for name, model in fitted.items()
@@ -80,37 +86,44 @@ def _train(run: Run, features: Features) -> LifetimeModel:
 
 
 def _write_users(run: Run, features: Features, saved: tuple[str, list[str], bytes] | None) -> None:
-    run.db.execute(f"CREATE TEMP TABLE lifetimes AS {_lifetimes(run, features)}")
-    run.db.execute(
-        "CREATE TEMP TABLE forecasts (user_id VARCHAR, model VARCHAR, median DOUBLE, days INT[], survival FLOAT[])"
-    )
+    lifetimes = run.render_file("user_lifetimes/lifetimes.sql", silent_days=features.silent_days)
+    run.db.execute(f"CREATE TEMP TABLE lifetimes AS {lifetimes}")
+    run.db.execute("""
+        CREATE TEMP TABLE forecasts (
+            user_id VARCHAR, model VARCHAR, ages INT[], returns FLOAT, median DOUBLE, survival FLOAT[]
+        )""")
     if saved:
         name, names, forest = saved
         _forecast(run, features, LifetimeModel(name, names, SurvivalForest.from_bytes(forest)))
-    run.write(
-        "user_lifetimes",
-        """SELECT
-            *,
-            nullif(median, 'inf') AS median_lifetime_days,
-            [day FOR day IN days IF day >= lifetime_days] AS curve_days,
-            survival[len(days) - len(curve_days) + 1:] AS curve
-        FROM lifetimes LEFT JOIN forecasts USING (user_id)""",
-    )
+    run.write("user_lifetimes", run.render_file("user_lifetimes/with_forecasts.sql"))
 
 
 def _forecast(run: Run, features: Features, model: LifetimeModel) -> None:
-    day = "first_day" if model.name == models.STATIC else "last_login"
-    rows = features.of(run, f"SELECT user_id, {day} AS day, lifetime_days AS lasted FROM lifetimes WHERE NOT churned")
-    if not len(rows):
-        return
+    rows = features.of(
+        run,
+        f"""SELECT user_id, {"first_day" if model.name == models.STATIC else "last_login"} AS day, lifetime_days,
+            {literal(run.day)} - started_on AS age, 1 - churn_probability AS returns
+        FROM lifetimes WHERE NOT churned AND churn_probability IS NOT NULL""",
+    )
     longest = model.forest.unique_times_[-1] - 1
-    days = np.unique(np.r_[_EARLY_DAYS, np.linspace(0, longest, _CURVE_POINTS)].clip(max=longest).astype(int))
+    ages = np.unique(np.r_[_EARLY_DAYS, np.linspace(0, longest, _CURVE_POINTS)].clip(max=longest).astype(int))
+    at_once = _CHANCES_AT_ONCE // len(model.forest.unique_times_)
+    for start in range(0, len(rows), at_once):
+        run.db.register("predicted", _predicted(model, rows[np.arange(len(rows))[start : start + at_once]], ages))
+        run.db.execute(
+            "INSERT INTO forecasts SELECT user_id, ?, ?, returns, median, survival FROM predicted",
+            [model.name, ages.tolist()],
+        )
+
+
+def _predicted(model: LifetimeModel, rows: UserDays, ages: np.ndarray) -> pa.Table:
+    """Someone who comes back has outlived their age today, and goes on from there as the forest expects."""
+    returns = rows.about["returns"].to_numpy(np.float32)
     # The forests' clock is a day ahead of lifetime.
-    curves, medians = model.forest.predict_survival_and_median(
-        rows.select(model.features), days + 1, rows.about["lasted"]
-    )
-    survival = pa.FixedSizeListArray.from_arrays(curves.astype(np.float32).ravel(), len(days))
-    run.db.register("predicted", pa.table({"user_id": rows.about["user_id"], "median": medians, "survival": survival}))
-    run.db.execute(
-        "INSERT INTO forecasts SELECT user_id, ?, median - 1, ?, survival FROM predicted", [model.name, days.tolist()]
-    )
+    times = np.r_[0, model.forest.unique_times_]
+    onward = model.forest.predict_survival(rows.select(model.features), times, rows.about["age"] + 1)
+    chances = returns[:, None] * onward.astype(np.float32)
+    halved_at = np.r_[times - 1, np.inf][(chances > 0.5).sum(axis=1)]
+    survival = pa.FixedSizeListArray.from_arrays(chances[:, rank_among(times, ages + 1) - 1].ravel(), len(ages))
+    median = np.maximum(halved_at, rows.about["lifetime_days"].to_numpy())
+    return pa.table({"user_id": rows.about["user_id"], "returns": returns, "median": median, "survival": survival})

@@ -11,30 +11,51 @@ _INVERSE_PENALTY = 0.003
 _FURTHEST = 5  # standard deviations; no single odd value decides a forecast
 
 
-class Logistic(NamedTuple):
+class Scale(NamedTuple):
+    """Turns features into standardised terms: one for each, then one for the gaps of each that has them."""
+
     unit: np.ndarray
     """A feature counts linearly up to about this, and logarithmically beyond."""
     has_gaps: np.ndarray
     mean: np.ndarray
     spread: np.ndarray
+
+    @classmethod
+    def of(cls, X: np.ndarray) -> Self:
+        unit, has_gaps = np.array([_unit(column) for column in X.T]), np.isnan(X).any(axis=0)
+        terms = _terms(X, unit, has_gaps)
+        spread = terms.std(axis=0)
+        return cls(unit, has_gaps, terms.mean(axis=0), np.where(spread < 1e-9, np.inf, spread))
+
+    def terms(self, X: np.ndarray) -> np.ndarray:
+        return ((_terms(X, self.unit, self.has_gaps) - self.mean) / self.spread).clip(-_FURTHEST, _FURTHEST)
+
+
+class Logistic(NamedTuple):
+    scale: Scale
     weights: np.ndarray
     intercept: np.ndarray
 
     @classmethod
     def fit(cls, X: np.ndarray, churned: np.ndarray) -> Self:
-        unit, has_gaps = np.array([_unit(column) for column in X.T]), np.isnan(X).any(axis=0)
-        terms = _terms(X, unit, has_gaps)
-        mean, spread = terms.mean(axis=0), terms.std(axis=0)
-        spread[spread < 1e-9] = np.inf
-        with threadpool_limits(1):  # BLAS adds up in another order with each thread count
-            fitted = LogisticRegression(C=_INVERSE_PENALTY, solver="newton-cholesky").fit(
-                _standardised(terms, mean, spread), churned
-            )
-        return cls(unit, has_gaps, mean, spread, fitted.coef_[0], fitted.intercept_)
+        scale = Scale.of(X)
+        return cls(scale, *ridge_logistic(scale.terms(X), churned, _INVERSE_PENALTY))
 
     def predict(self, X: np.ndarray) -> np.ndarray:
-        terms = _standardised(_terms(X, self.unit, self.has_gaps), self.mean, self.spread)
-        return expit(np.einsum("ij,j->i", terms, self.weights) + self.intercept)
+        return expit(np.einsum("ij,j->i", self.scale.terms(X), self.weights) + self.intercept)
+
+    def contributions(self, X: np.ndarray) -> np.ndarray:
+        """Rows by features: what each value adds to the log odds, against the average row's."""
+        by_value, by_gap = np.hsplit(self.scale.terms(X) * self.weights, [X.shape[1]])
+        by_value[:, self.scale.has_gaps] += by_gap
+        return by_value
+
+
+def ridge_logistic(terms: np.ndarray, outcome: np.ndarray, prior_variance: float) -> tuple[np.ndarray, np.ndarray]:
+    """The weights and the intercept."""
+    with threadpool_limits(1):  # BLAS adds up in another order with each thread count
+        fitted = LogisticRegression(C=prior_variance, solver="newton-cholesky").fit(terms, outcome)
+    return fitted.coef_[0], fitted.intercept_
 
 
 def _unit(column: np.ndarray) -> float:
@@ -46,7 +67,3 @@ def _unit(column: np.ndarray) -> float:
 
 def _terms(X: np.ndarray, unit: np.ndarray, has_gaps: np.ndarray) -> np.ndarray:
     return np.column_stack([np.arcsinh(np.nan_to_num(X) / unit), np.isnan(X[:, has_gaps])])
-
-
-def _standardised(terms: np.ndarray, mean: np.ndarray, spread: np.ndarray) -> np.ndarray:
-    return ((terms - mean) / spread).clip(-_FURTHEST, _FURTHEST)

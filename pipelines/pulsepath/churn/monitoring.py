@@ -14,10 +14,7 @@ _FEWEST_FORECASTS = 30
 
 
 def build(run: Run) -> None:
-    days = run.db.execute(
-        "SELECT DISTINCT day FROM churn_risk WHERE day + churn_after_days BETWEEN ? AND ? ORDER BY day",
-        [run.since, run.day],
-    ).fetchall()
+    days = run.db.execute(run.render_file("churn_scores/matured.sql")).fetchall()
     rows = [row for start in range(0, len(days), 31) for row in _scored(run, days[start][0], days[: start + 31][-1][0])]
     if not rows:
         return

@@ -7,6 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from pulsepath.churn.features import Features
+from pulsepath.churn.risk_factors import risk_factors
 from pulsepath.churn.risk_model import RiskModel
 from pulsepath.churn.scores import Scores
 from pulsepath.churn.selection import INCUMBENT, Decision, Served, decide, trial_period
@@ -41,7 +42,7 @@ def build(run: Run) -> None:
 
 def _train(run: Run, features: Features, day: date) -> Served:
     training, trial = features.risk_sample(run, day)
-    incumbent, settings = None if run.backfill else _stored(run), run.config.churn
+    incumbent, settings = None if run.backfill else stored_model(run), run.config.churn
     decision = decide(
         training, trial, incumbent, day=day, silent_days=features.silent_days, settings=settings, seed=run.config.seed
     )
@@ -56,22 +57,31 @@ def _train(run: Run, features: Features, day: date) -> Served:
     return served
 
 
-def _score(run: Run, features: Features, days: list[date], name: str, trained_on: date, model: bytes) -> None:
+def _score(run: Run, features: Features, days: list[date], name: str, trained_on: date, saved: bytes) -> None:
     rows = features.to_forecast(run, days)
-    if len(rows):
-        forecasts = with_earlier_probability(rows, RiskModel.from_bytes(model).predict(rows)[name])
-        run.write(
-            "churn_risk", forecasts.assign(churn_after_days=features.silent_days, model=name, trained_on=trained_on)
-        )
-
-
-def with_earlier_probability(rows: UserDays, probability: np.ndarray) -> pd.DataFrame:
-    """Pairs up the rows of `Features.to_forecast`, keeping those of the forecast days in their order."""
-    forecasts = rows.about.assign(churn_probability=probability, days_since_login=silent_so_far(rows))
-    earlier = pd.DataFrame(
-        {"user_id": rows.about["user_id"], "earlier_day": rows.about["day"], "earlier_probability": probability}
+    if not len(rows):
+        return
+    model = RiskModel.from_bytes(saved)
+    due, probability, earlier_probability = with_earlier_probability(rows, model.predict(rows)[name])
+    forecasts = due.about.assign(
+        churn_probability=probability,
+        earlier_probability=earlier_probability,
+        days_since_login=(due.about["day"] - due.about["last_login"]).dt.days,
+        observed_silent_days=silent_so_far(due),
+        churn_after_days=features.silent_days,
+        model=name,
+        trained_on=trained_on,
     )
-    return forecasts.merge(earlier, on=["user_id", "earlier_day"])
+    factors = risk_factors(due, model.contributions(due))
+    run.write("churn_risk", pa.Table.from_pandas(forecasts).append_column("risk_factors", factors))
+
+
+def with_earlier_probability(rows: UserDays, probability: np.ndarray) -> tuple[UserDays, np.ndarray, np.ndarray]:
+    """Of the rows of `Features.to_forecast`, those of the forecast days, with their probability then and earlier."""
+    is_due = rows.about["earlier_day"].notna().to_numpy()
+    by_day = pd.Series(probability, pd.MultiIndex.from_frame(rows.about[["user_id", "day"]]))
+    earlier = by_day.reindex(pd.MultiIndex.from_frame(rows.about.loc[is_due, ["user_id", "earlier_day"]]))
+    return rows[is_due], probability[is_due], earlier.to_numpy()
 
 
 def _record(run: Run, day: date, training: UserDays, decision: Decision) -> None:
@@ -99,7 +109,7 @@ def _record(run: Run, day: date, training: UserDays, decision: Decision) -> None
         run.write("churn_models", pa.Table.from_pylist(rows))
 
 
-def _stored(run: Run) -> Served | None:
+def stored_model(run: Run) -> Served | None:
     for name, trained_on, model, twin in run.db.execute(
         "SELECT name, trained_on, model, twin FROM churn_model_store"
     ).fetchall():

@@ -8,17 +8,15 @@ import numpy as np
 import pandas as pd
 
 from pulsepath.churn.factors import apply_effects, learn_effects
-from pulsepath.churn.logistic import Logistic
+from pulsepath.churn.logistic import Logistic, Scale
 from pulsepath.churn.scores import rate_by_level
 from pulsepath.churn.silences import Silences, silent_so_far
-from pulsepath.churn.user_days import UserDays, require
+from pulsepath.churn.user_days import CALENDAR, UserDays, require
 from pulsepath.config.churn import ChurnSettings
 from pulsepath.survival import LTRCConditionalForest, LTRCRelativeRiskForest, SurvivalForest, storage, survival_target
 
 FORESTS = {"ltrc_cif": LTRCConditionalForest, "ltrc_rrf": LTRCRelativeRiskForest}
 BLEND = "blend"
-# These follow the calendar, and a straight line through them would be extrapolated as a trend.
-_CALENDAR = ("week_of_year", "weekday", "last_login_weekday", "segment_gap_days")
 _LEAVES = 300  # one user's rows are alike, so leaves grow with the sample
 
 
@@ -49,7 +47,9 @@ class RiskModel:
             ).fit(numbers, y, silences.entry, users)
             for name, forest in FORESTS.items()
         }
-        logistic = Logistic.fit(_without_calendar(X)[silences.matured], silences.churned[silences.matured])
+        logistic = Logistic.fit(
+            _without_calendar(X).to_numpy(float)[silences.matured], silences.churned[silences.matured]
+        )
         return cls(silent_days, list(X.columns), effects, forests, logistic)
 
     def encode(self, rows: UserDays) -> pd.DataFrame:
@@ -65,8 +65,13 @@ class RiskModel:
             name: forest.predict_survival(X.to_numpy(float), [self.silent_days], silent_so_far(rows))[:, 0]
             for name, forest in self.forests.items()
         }
-        members["logistic"] = self.logistic.predict(_without_calendar(X))
+        members["logistic"] = self.logistic.predict(_without_calendar(X).to_numpy(float))
         return {BLEND: np.mean(list(members.values()), axis=0), **members}
+
+    def contributions(self, rows: UserDays) -> pd.DataFrame:
+        """What each feature adds to each row's log odds of churn, by the regression."""
+        X = _without_calendar(self.encode(rows))
+        return pd.DataFrame(self.logistic.contributions(X.to_numpy(float)), columns=X.columns)
 
     def importance(self, name: str) -> np.ndarray:
         """Each feature's share of a forest's split criterion; for the blend, the mean of its forests'."""
@@ -78,7 +83,8 @@ class RiskModel:
         for name, effects in self.effects.items():
             arrays |= {f"levels {name}": effects.index.to_numpy(str), f"effects {name}": effects.to_numpy()}
         arrays |= {name: np.frombuffer(forest.to_bytes(), np.uint8) for name, forest in self.forests.items()}
-        return storage.pack(arrays | self.logistic._asdict())
+        scale, weights, intercept = self.logistic
+        return storage.pack(arrays | scale._asdict() | {"weights": weights, "intercept": intercept})
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
@@ -90,12 +96,12 @@ class RiskModel:
             features,
             {name: pd.Series(arrays[f"effects {name}"], arrays[f"levels {name}"]) for name in factors},
             {name: SurvivalForest.from_bytes(arrays[name].tobytes()) for name in FORESTS},
-            Logistic(*(arrays[name] for name in Logistic._fields)),
+            Logistic(Scale(*(arrays[name] for name in Scale._fields)), arrays["weights"], arrays["intercept"]),
         )
 
 
 def earlier_than(day: date, rows: UserDays) -> UserDays:
-    return rows[rows.about["day"] < np.datetime64(day)]
+    return rows[rows.counted_from < np.datetime64(day)]
 
 
 def require_enough(rows: UserDays, silences: Silences, settings: ChurnSettings) -> None:
@@ -122,5 +128,5 @@ def _surprise(rows: UserDays, silences: Silences) -> np.ndarray:
     return np.where(silences.matured, silences.churned - expected, np.nan)
 
 
-def _without_calendar(X: pd.DataFrame) -> np.ndarray:
-    return X.drop(columns=list(_CALENDAR), errors="ignore").to_numpy(float)
+def _without_calendar(X: pd.DataFrame) -> pd.DataFrame:
+    return X.drop(columns=list(CALENDAR), errors="ignore")

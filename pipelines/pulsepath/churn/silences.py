@@ -1,4 +1,7 @@
-"""The silence clock: a row enters at its days since login, and leaves at the next login or when follow-up ends."""
+"""The silence clock: a row enters at its days since login, and leaves at the next login or when follow-up ends.
+
+It stands still on unobserved days.
+"""
 
 from dataclasses import dataclass
 from datetime import date
@@ -23,7 +26,7 @@ class Silences:
     @classmethod
     def known_on(cls, day: date, rows: UserDays, silent_days: int) -> Self:
         entry = silent_so_far(rows)
-        elapsed = (np.datetime64(day) - rows.about["day"].to_numpy("datetime64[D]")).astype(int)
+        elapsed = (np.datetime64(day) - rows.counted_from).astype(int)
         followed = np.minimum(entry + elapsed, silent_days)
         gap = rows.about["next_gap_days"].to_numpy(float, na_value=np.inf)
         return cls(entry, np.minimum(gap, followed), gap <= followed, followed == silent_days)

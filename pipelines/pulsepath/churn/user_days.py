@@ -8,6 +8,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+CALENDAR = ("week_of_year", "weekday", "last_login_weekday", "segment_gap_days")
+"""Features that follow the calendar. A straight line through them would be extrapolated as a trend."""
+QUANTITY = "quantity_"
+"""Begins the name of an attribute that is a number."""
+
 
 @dataclass(frozen=True)
 class UserDays:
@@ -28,6 +33,11 @@ class UserDays:
     def users(self) -> np.ndarray:
         """Each row's user, numbered from 0 in order of appearance."""
         return pd.factorize(self.about["user_id"])[0]
+
+    @property
+    def counted_from(self) -> np.ndarray:
+        """Each row's day, moved on by the unobserved days since, so that the days from then are all observed ones."""
+        return self.about["day"].to_numpy("datetime64[D]") + np.asarray(self.about.get("unobserved_after", 0), int)
 
     def n_users(self, rows: np.ndarray | slice = slice(None)) -> int:
         return len(np.unique(self.users[rows]))

@@ -33,6 +33,9 @@ class ChurnSettings(Section):
     ) = DEFAULT_SILENT_DAYS
     """Consecutive silent days after which a user has churned. `"ecdf_exo"` or `"rcmm"` takes the whole population's
     figure from `churn_definitions`, and 31 while that has none."""
+    max_unobserved_days: int = Field(default=7, ge=0, le=60)
+    """An outcome waits for up to this many unobserved days. With more, it is unknown: it teaches no model, and scores
+    no forecast or contact."""
     training_days: int = Field(default=730, ge=30)
     """How far back the risk models draw their training days. Recent days are drawn more often."""
     max_training_rows: int = Field(default=40_000, ge=1_000, le=5_000_000)

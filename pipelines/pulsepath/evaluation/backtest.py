@@ -1,11 +1,12 @@
 """The forward backtest: on each of some past days, do what a first run on that day would, and see what happened."""
 
+from dataclasses import replace
 from datetime import date, timedelta
 
 import numpy as np
 import pandas as pd
 
-from pulsepath.alerts.ranking import rank
+from pulsepath.alerts.ranking import as_people, rank
 from pulsepath.churn.features import Features
 from pulsepath.churn.risk import with_earlier_probability
 from pulsepath.churn.scores import Scores, score
@@ -26,30 +27,31 @@ def forecast_days(day: date, silent_days: int, settings: EvaluationSettings) -> 
 
 def forecasts_on(run: Run, day: date, silent_days: int) -> pd.DataFrame:
     """A row per model and user: `probability`, `churned`, `days_left` before churn, and whether they are `on_top`."""
-    config, features = run.config, Features(silent_days, session_types=[])
+    config, features = run.config, replace(Features.on(run, day), silent_days=silent_days)
     training, trial = features.risk_sample(run, day)
     served = decide(
         training, trial, None, day=day, silent_days=silent_days, settings=config.churn, seed=config.seed
     ).served
     wanted = features.to_forecast(run, [day])
-    rows = wanted[wanted.about["day"] == np.datetime64(day)]
-    if not len(rows):
+    if not len(wanted):
         raise TooLittleData("everyone had churned")
+    rows, probability, earlier_probability = with_earlier_probability(wanted, served.predict(wanted))
+    people = as_people(rows, probability, earlier_probability)
     forecasts = served.model.predict(rows) | risk_baselines(served.model, training, day, rows, config)
     forecasts["served"] = forecasts[served.name]
 
     outcomes = Silences.known_on(run.day, rows, silent_days)
+    if not outcomes.matured.any():
+        raise TooLittleData("an outage hid the outcomes")
     facts = pd.DataFrame({"forecast_day": day, "churned": outcomes.churned, "days_left": silent_days - outcomes.entry})
     draw, size = np.random.default_rng(config.seed).random(len(rows)), config.alerts.max_users
     parts = [
         facts.assign(model=name, probability=probability, on_top=np.lexsort((draw, -probability)).argsort() < size)
         for name, probability in forecasts.items()
     ]
-    people = with_earlier_probability(wanted, served.predict(wanted))
-    for name in ("login_days", "personal_churn_days", "segment_gap_days"):
-        people[name] = rows.features[name].to_numpy()
-    listed = rank(people, config.alerts, silent_days, silent_days).index[:size]
-    return pd.concat([*parts, facts.assign(model=THE_LIST, on_top=facts.index.isin(listed))])
+    listed = rank(people, config.alerts, silent_days).index[:size]
+    parts.append(facts.assign(model=THE_LIST, on_top=facts.index.isin(listed)))
+    return pd.concat([part[outcomes.matured] for part in parts])
 
 
 def scored(forecasts: pd.DataFrame) -> list[dict[str, object]]:

@@ -23,7 +23,7 @@ def risk_baselines(
     """Probabilities of churn for `rows`, from what was known on `day`."""
     k, past = model.silent_days, Silences.known_on(day, training, model.silent_days)
     forecasts = {"recency": past_rate(silent_so_far, training, day, k, rows)}
-    for angle in ("endo", "exo", "snp"):
+    for angle in ("endo", "exo"):
 
         def flagged(these: UserDays, indicator: str = f"ecdf_{angle}") -> np.ndarray:
             unusual = these.features[indicator].to_numpy() >= np.float32(config.engagement.flag_level)

@@ -14,8 +14,10 @@ from pulsepath.evaluation.baselines import random_survival_forest
 from pulsepath.survival import kaplan_meier, survival_target
 
 
-def run_protocol(rows: UserDays, settings: ChurnSettings, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Scores by stage, model and segment; and importance by model and feature."""
+def run_protocol(
+    rows: UserDays, groups: pd.DataFrame, settings: ChurnSettings, seed: int
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Scores by stage, model and group; and importance by model and feature."""
     models.require_enough(rows, settings)
     random, times = np.random.default_rng(seed), models.scored_times(rows)
     scores, shares = [], []
@@ -27,7 +29,7 @@ def run_protocol(rows: UserDays, settings: ChurnSettings, seed: int) -> tuple[pd
         forecasts = {model.name: models.curves(model, tested, times) for model in fitted}
         forecasts["kaplan_meier"] = (_one_curve(rows, training, tested, times), None)
         for name, curves in forecasts.items():
-            found = models.integrated_brier_scores(tested, times, *curves)
+            found = models.integrated_brier_scores(tested, groups, times, *curves)
             scores += [{"stage": "rounds", "model": name, **ibs._asdict()} for ibs in found]
         shares += [
             {"model": model.name, "feature": feature, "importance": share / settings.evaluation.rounds}
@@ -39,7 +41,7 @@ def run_protocol(rows: UserDays, settings: ChurnSettings, seed: int) -> tuple[pd
     importance["rank"] = importance.groupby("model")["importance"].rank(method="first", ascending=False)
     importance["kept"] = importance["rank"] <= settings.evaluation.top_features
     kept = importance[importance["kept"]].groupby("model")["feature"].agg(list).to_dict()
-    scores += _final(rows, random, times, settings, seed, kept)
+    scores += _final(rows, groups, random, times, settings, seed, kept)
     return _averaged(pd.DataFrame(scores)), importance
 
 
@@ -49,17 +51,19 @@ def _fit_all(
     static, varying = models.first_rows(rows)[users], models.rows_of(rows, users, settings.evaluation.max_rows)
     return [
         models.fit(name, static if name == models.STATIC else varying, settings, seed, features.get(name))
-        for name in models.FORESTS
+        for name in models.fit_for(static)
     ]
 
 
 def _one_curve(rows: UserDays, training: np.ndarray, test: UserDays, times: np.ndarray) -> np.ndarray:
-    curve = kaplan_meier(models.outcomes(models.first_rows(rows)[training])).at(times)[0]
-    return np.tile(curve, (len(models.first_rows(test)), 1))
+    users, entries = models.first_rows(rows)[training], models.first_rows(test).about["entry"]
+    curve = kaplan_meier(models.outcomes(users), users.about["entry"])
+    return (curve.at(times)[0] / curve.at(entries)[0].clip(min=1e-9)[:, None]).clip(max=1)
 
 
 def _final(
     rows: UserDays,
+    groups: pd.DataFrame,
     random: np.random.Generator,
     times: np.ndarray,
     settings: ChurnSettings,
@@ -72,13 +76,16 @@ def _final(
     forecasts = {model.name: models.curves(model, tested, times) for model in fitted}
     forecasts["kaplan_meier"] = (_one_curve(rows, training, tested, times), None)
     users, test_users = models.first_rows(rows)[training], models.first_rows(tested)
-    X, test_X = (side.select(features[models.STATIC]).select_dtypes("number") for side in (users, test_users))
-    if X.shape[1]:
+    # scikit-survival's forest and scores have no delayed entry.
+    from_start = not models.first_rows(rows).about["entry"].any()
+    X, test_X = (side.select(features.get(models.STATIC, [])).select_dtypes("number") for side in (users, test_users))
+    if from_start and X.shape[1]:
         curves = random_survival_forest(X.to_numpy(), models.outcomes(users), test_X.to_numpy(), times, settings, seed)
         forecasts["sksurv_forest"] = (curves, None)
     for name, (frozen, path) in forecasts.items():
-        for ibs in models.integrated_brier_scores(tested, times, frozen, path):
-            audit = _by_sksurv(models.outcomes(test_users), frozen, times) if ibs.segment == "all" else {}
+        for ibs in models.integrated_brier_scores(tested, groups, times, frozen, path):
+            audited = from_start and ibs.breakdown == "all"
+            audit = _by_sksurv(models.outcomes(test_users), frozen, times) if audited else {}
             yield {"stage": "final", "model": name, **ibs._asdict(), **audit}
 
 
@@ -93,7 +100,7 @@ def _by_sksurv(y: np.ndarray, curves: np.ndarray, times: np.ndarray) -> dict[str
 
 def _averaged(scores: pd.DataFrame) -> pd.DataFrame:
     figures = ["n_test_users", "ibs_frozen", "ibs_path", "concordance", "ibs_frozen_sksurv"]
-    keys = ["stage", "model", "segment"]
+    keys = ["stage", "model", "breakdown", "segment"]
     groups = scores.reindex(columns=keys + figures).astype(dict.fromkeys(figures, float)).groupby(keys)
     spread = groups[["ibs_frozen", "ibs_path"]].std().add_suffix("_sd")
     return groups.mean().join(spread).assign(n_rounds=groups.size()).reset_index()

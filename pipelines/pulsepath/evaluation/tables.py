@@ -3,7 +3,7 @@
 import pandas as pd
 import pyarrow as pa
 
-from pulsepath.churn.features import Features
+from pulsepath.churn.features import Features, breakdown_groups
 from pulsepath.churn.user_days import TooLittleData
 from pulsepath.engine.run import Run
 from pulsepath.evaluation.backtest import forecast_days, forecasts_on, scored
@@ -16,7 +16,7 @@ def build_protocol(run: Run) -> None:
     settings = run.config.churn
     rows = Features.on(run, run.day).lifetime_sample(run, _ROUNDS_OF_ROWS * settings.evaluation.max_rows)
     try:
-        scores, importance = run_protocol(rows, settings, run.config.seed)
+        scores, importance = run_protocol(rows, breakdown_groups(run), settings, run.config.seed)
     except TooLittleData as reason:
         run.note(f"no lifetime protocol: {reason}")
         return

@@ -10,10 +10,11 @@ _SECTIONS = {
     "`frozen` is a true forecast. `along path` uses each user's future, as the paper does, and flatters.": """
         SELECT segment, model, n_rounds AS rounds, ibs_frozen AS frozen, ibs_frozen_sd AS sd,
             ibs_path AS "along path", ibs_path_sd AS "sd "
-        FROM lifetime_evaluation WHERE stage = 'rounds' ORDER BY segment <> 'all', segment, ibs_frozen""",
+        FROM lifetime_evaluation WHERE stage = 'rounds' AND breakdown IN ('all', 'segment')
+        ORDER BY segment <> 'all', segment, ibs_frozen""",
     "Lifetime: the final fit on the most important features, on one more split.": """
         SELECT model, n_test_users AS users, ibs_frozen AS frozen, ibs_path AS "along path", concordance
-        FROM lifetime_evaluation WHERE stage = 'final' AND segment = 'all' ORDER BY ibs_frozen""",
+        FROM lifetime_evaluation WHERE stage = 'final' AND breakdown = 'all' ORDER BY ibs_frozen""",
     "Risk now: forward backtest, pooled over its forecast days. Precision and warning are of each day's top users.": """
         SELECT model, n_forecasts AS forecasts, brier, auc, calibration_error AS "calibration error",
             list_precision AS precision, warning_days AS "days of warning"

@@ -8,7 +8,7 @@ WITH comparable_days AS (
 
 first_listings AS (
     SELECT user_id, min(day) AS listed_on, arg_min(arm, day) AS arm
-    FROM ({{ listings() }}) SEMI JOIN comparable_days USING (day)
+    FROM ({{ listings("churn_alerts", "churn_holdout") }}) SEMI JOIN comparable_days USING (day)
     GROUP BY user_id
 ),
 
@@ -19,5 +19,9 @@ arms AS (
     GROUP BY arm
 )
 
-SELECT *, n_returned / n_users AS return_rate, {{ wilson("n_returned", "n_users", "lower", "upper") }}
+SELECT
+    *,
+    n_returned / n_users AS return_rate,
+    {{ wilson("n_returned", "n_users", "lower", "upper") }},
+    (SELECT verdict FROM contact_effect WHERE breakdown = 'all') AS verdict
 FROM arms

@@ -1,30 +1,40 @@
 {# The rows of `landmarks`, each with its user's features at the end of its day. Nothing later is read. #}
-{% from "macros/exercise.sql" import goals_shown, weekly_totals %}
-{% from "macros/gaps.sql" import with_gap_indicators with context %}
+{% from "macros/gaps.sql" import exo_references, with_gap_indicators with context %}
+{% from "macros/observed.sql" import spells_by_user, unobserved_days %}
 {% from "macros/standings.sql" import on_the_day, standings_on, with_trailing_sums with context %}
 {# The prefix keeps the app's own metrics from clashing with any name here. #}
 {% set amounts = [] %}
 {% for amount in config.metrics.amounts %}{% set _ = amounts.append("app_" * (amount in config.metrics.app) + amount) %}{% endfor %}
-{% set short_windows, long_windows = (config.metrics.window_days + [30]) | unique | list, [90, 180, 365] %}
+{% set short_windows, long_windows = (config.metrics.window_days + [7, 30]) | unique | list, [90, 180, 365] %}
 {% set long_windows = long_windows | reject("in", short_windows) | list %}
+{% set observed_day %}day - {{ unobserved_days("DATE '1900-01-01'", "day") }}{% endset %}
 
-WITH wanted AS (SELECT DISTINCT user_id, day FROM landmarks),
+-- Logins are measured on each user's own calendar, from which their unobserved days are cut out, so that an outage
+-- lengthens no gap and thins no window. `day` is on that calendar, and `real_day` on everyone's.
+WITH lost AS ({{ spells_by_user("unobserved_spells") }}),
 
--- The macros read these names, and so read only the wanted users.
-user_daily AS MATERIALIZED (
-    SELECT * {% if config.metrics.app %} RENAME (
-        {% for metric in config.metrics.app %} {{ metric | name }} AS {{ ("app_" + metric) | name }}, {% endfor %}
-    ) {% endif %}
-    FROM main.user_daily SEMI JOIN wanted USING (user_id)
+wanted AS MATERIALIZED (
+    SELECT user_id, real_day, {{ observed_day }} AS day
+    FROM (SELECT DISTINCT user_id, day, day AS real_day FROM landmarks) LEFT JOIN lost USING (user_id)
 ),
-{% for table in ("login_traits", "activity_daily") %}
-{{ table | name }} AS MATERIALIZED (FROM main.{{ table | name }} SEMI JOIN wanted USING (user_id)),
-{% endfor %}
-goals AS (FROM published.goals),
+
+wanted_days AS MATERIALIZED (SELECT DISTINCT user_id, day FROM wanted),
+
+own_logins AS MATERIALIZED (
+    SELECT
+        * EXCLUDE (unobserved) REPLACE ({{ observed_day }} AS day)
+        {% if config.metrics.app %} RENAME (
+            {% for metric in config.metrics.app %} {{ metric | name }} AS {{ ("app_" + metric) | name }}, {% endfor %}
+        ) {% endif %},
+        day AS real_login_day
+    FROM (FROM observed_logins SEMI JOIN wanted USING (user_id))
+    LEFT JOIN login_traits USING (user_id, day)
+    LEFT JOIN lost USING (user_id)
+),
 
 logins AS (
     SELECT
-        *,
+        * REPLACE (day - first_value(day) OVER so_far AS lifetime_days),
         lag(gap_days) OVER so_far AS gap_before_days,
         sum(CAST(1000 * ln(gap_days) AS INTEGER)) OVER so_far AS log_gaps,
         count_if(gap_days > {{ silent_days }}) OVER so_far AS comebacks,
@@ -32,59 +42,92 @@ logins AS (
         sum(sessions) OVER so_far AS sessions_ever,
         bit_count(bit_or(places) OVER so_far) AS places_ever,
         first_value(last_event) OVER so_far AS first_day_event
-    FROM user_daily LEFT JOIN login_traits USING (user_id, day)
+    FROM own_logins
     WINDOW so_far AS (PARTITION BY user_id ORDER BY day ROWS UNBOUNDED PRECEDING)
 ),
 
-standings AS MATERIALIZED ({{ standings_on("wanted", "logins") }}),
+standings AS MATERIALIZED (
+    SELECT *, CAST(date_trunc('week', real_day + 1) AS DATE) - 7 AS week_start
+    FROM ({{ standings_on("wanted_days", "logins") }}) JOIN wanted USING (user_id, day)
+),
 
-short_sums AS ({{ with_trailing_sums("wanted", short_windows, amounts) }}),
+short_sums AS ({{ with_trailing_sums("wanted_days", short_windows, amounts, "own_logins") }}),
 
-long_sums AS ({{ with_trailing_sums("wanted", long_windows, ["actions"]) }}),
+long_sums AS ({{ with_trailing_sums("wanted_days", long_windows, ["actions"], "own_logins") }}),
 
 -- The segment's references are taken every fourth week: one for each day of two years would cost more than all the rest.
 gaps AS (
     SELECT
         user_id,
-        standings.day AS wanted_day,
-        standings.day - CAST((standings.day - DATE '1900-01-01') % 28 AS INTEGER) AS day,
+        real_day,
+        real_day - CAST((real_day - DATE '1900-01-01') % 28 AS INTEGER) AS day,
+        segment,
         days_since_login,
+        days_since_login AS observed_silent_days,
         gap_days,
         login_days
     FROM standings
 ),
 
 indicators AS (
-    SELECT user_id, wanted_day AS day, segment, ecdf_endo, ecdf_exo, ecdf_snp, endo_days, exo_days
-    FROM ({{ with_gap_indicators("gaps") }})
+    SELECT user_id, real_day, ecdf_endo, ecdf_exo, endo_days AS personal_churn_days, exo_days AS segment_gap_days
+    FROM ({{ with_gap_indicators("gaps", "own_logins", "(" ~ exo_references("gaps", "gap_counts") ~ ")") }})
 ),
 
 session_mix AS (
     SELECT
         login.user_id,
-        last_login,
+        real_login_day,
         {% for type in session_types %}
         avg(CAST(cluster_id = {{ type }} AS INTEGER)) AS {{ "session_type_%d_share" | format(type) | name }},
         {% endfor %}
-    FROM (SELECT DISTINCT user_id, last_login FROM standings) AS login
+    FROM (SELECT DISTINCT user_id, real_login_day FROM standings) AS login
     JOIN session_clusters AS session
-        ON login.user_id = session.user_id AND session.day BETWEEN last_login - 29 AND last_login
+        ON login.user_id = session.user_id AND session.day BETWEEN real_login_day - 29 AND real_login_day
     WHERE {{ session_types | length > 0 }}
-    GROUP BY login.user_id, last_login
+    GROUP BY login.user_id, real_login_day
 ),
 
-exercise AS (
+removals AS (
+    SELECT DISTINCT standings.user_id, real_day, 1 AS removed
+    FROM standings
+    JOIN uninstalls ON standings.user_id = uninstalls.user_id AND uninstalls.day BETWEEN real_login_day AND real_day
+),
+
+recent_exercise AS (
     SELECT
         wanted.user_id,
-        wanted.day,
-        coalesce(sum(round(met_minutes)) FILTER (activity.day > wanted.day - 7), 0) AS met_minutes_7d,
-        sum(round(met_minutes)) AS met_minutes_30d,
-        count(*) FILTER (activity.day > wanted.day - 7) AS activity_days_7d,
-        wanted.day - max(activity.day) AS days_since_activity
+        real_day,
+        sum(round(met_minutes)) FILTER (activity.day > real_day - 7) AS week_met_minutes,
+        sum(round(met_minutes)) AS month_met_minutes,
+        count(*) FILTER (activity.day > real_day - 7) AS week_days,
+        max(activity.day) AS last_activity,
+        avg(round(steps)) FILTER (activity.day > real_day - 7) AS daily_steps_7d,
+        avg(round(steps)) AS daily_steps_30d,
+        arg_max(steps, activity.day) AS last_steps
     FROM wanted
     JOIN activity_daily AS activity
-        ON wanted.user_id = activity.user_id AND activity.day BETWEEN wanted.day - 29 AND wanted.day
-    GROUP BY wanted.user_id, wanted.day
+        ON wanted.user_id = activity.user_id AND activity.day BETWEEN real_day - 29 AND real_day
+    GROUP BY wanted.user_id, real_day
+),
+
+-- Totals are scaled up from the days on which the exercise feed was observed.
+exercise AS (
+    SELECT
+        user_id,
+        real_day,
+        {% for days in (7, 30) %}
+        {{ days }} / nullif({{ days }} - {{ unobserved_days("real_day - " ~ days, "real_day") }}, 0) AS scale_{{ days }}d,
+        {% endfor %}
+        scale_7d * coalesce(week_met_minutes, 0 * month_met_minutes) AS met_minutes_7d,
+        scale_30d * month_met_minutes AS met_minutes_30d,
+        scale_7d * week_days AS activity_days_7d,
+        real_day - last_activity - {{ unobserved_days("last_activity", "real_day") }} AS days_since_activity,
+        daily_steps_7d,
+        daily_steps_30d,
+        last_steps,
+        last_steps / nullif(daily_steps_30d, 0) AS last_steps_share
+    FROM recent_exercise LEFT JOIN ({{ spells_by_user("unobserved_spells", "exercise") }}) USING (user_id)
 ),
 
 weeks AS (
@@ -92,16 +135,33 @@ weeks AS (
         user_id,
         week_start,
         goal_met_minutes AS last_week_goal,
-        met_minutes / nullif(goal_met_minutes, 0) AS last_week_goal_progress,
+        CASE WHEN goal_met IS NOT NULL THEN progress END AS last_week_goal_progress,
         self_efficacy AS last_week_self_efficacy
-    FROM ({{ weekly_totals("user_id IN (SELECT user_id FROM wanted)") }})
-    FULL JOIN (FROM ({{ goals_shown() }}) SEMI JOIN wanted USING (user_id)) USING (user_id, week_start)
+    FROM activity_weekly
+),
+
+-- A label is hashed, so that no stored model holds what a source wrote.
+traits AS (
+    SELECT
+        wanted.user_id,
+        real_day,
+        {% for attribute, is_number in attributes %}
+        {% set latest %}arg_max_null(value, valid_from) FILTER (attribute = {{ attribute }}){% endset %}
+        {% if is_number %}
+        list_filter([TRY_CAST({{ latest }} AS FLOAT)], lambda number: isfinite(number))[1] AS {{ ("quantity_" + attribute) | name }},
+        {% else %}
+        CAST(hash({{ latest }}) AS VARCHAR) AS {{ ("attribute_" + attribute) | name }},
+        {% endif %}
+        {% endfor %}
+    FROM wanted
+    LEFT JOIN user_attributes AS stated ON wanted.user_id = stated.user_id AND valid_from <= real_day
+    GROUP BY wanted.user_id, real_day
 ),
 
 features AS (
     SELECT
         user_id,
-        day,
+        real_day,
         segment,
         {% for factor in ("last_screen", "last_event", "first_day_event") %}
         coalesce(CAST({{ factor | name }} AS VARCHAR), '') AS {{ factor | name }},
@@ -112,7 +172,7 @@ features AS (
         standings.lifetime_days AS first_to_last_login_days,
         login_days,
         {{ on_the_day("loyalty_index") }} AS loyalty_index,
-        {{ on_the_day("weekly_loyalty") }} AS weekly_loyalty,
+        login_days_7d / 7 AS weekly_loyalty,
         {% for days in (30, 180) %}
         -- The prior of ten silent days keeps a newcomer's one visit from looking like a daily habit.
         days_to_churn * login_days_{{ days }}d / (least(standings.lifetime_days + days_since_login + 1, {{ days }}) + 10)
@@ -135,27 +195,31 @@ features AS (
         bit_count(places) AS last_login_places,
         places_ever,
         last_hour,
-        weekofyear(day) AS week_of_year,
-        isodow(day) AS weekday,
-        isodow(last_login) AS last_login_weekday,
-        indicators.* EXCLUDE (user_id, day, segment) RENAME (endo_days AS personal_churn_days, exo_days AS segment_gap_days),
+        coalesce(removed, 0) AS uninstalled,
+        weekofyear(real_day) AS week_of_year,
+        isodow(real_day) AS weekday,
+        isodow(real_login_day) AS last_login_weekday,
+        indicators.* EXCLUDE (user_id, real_day),
         short_sums.* EXCLUDE (user_id, day),
         {% if long_windows %} long_sums.* EXCLUDE (user_id, day), {% endif %}
-        {% if session_types %} session_mix.* EXCLUDE (user_id, last_login), {% endif %}
-        exercise.* EXCLUDE (user_id, day),
+        {% if session_types %} session_mix.* EXCLUDE (user_id, real_login_day), {% endif %}
+        exercise.* EXCLUDE (user_id, real_day, scale_7d, scale_30d),
         weeks.* EXCLUDE (user_id, week_start)
-    FROM (SELECT *, CAST(date_trunc('week', day + 1) AS DATE) - 7 AS week_start FROM standings) AS standings
+    FROM standings
     JOIN short_sums USING (user_id, day)
     JOIN long_sums USING (user_id, day)
-    JOIN indicators USING (user_id, day)
-    LEFT JOIN session_mix USING (user_id, last_login)
-    LEFT JOIN exercise USING (user_id, day)
+    JOIN indicators USING (user_id, real_day)
+    LEFT JOIN session_mix USING (user_id, real_login_day)
+    LEFT JOIN removals USING (user_id, real_day)
+    LEFT JOIN exercise USING (user_id, real_day)
     LEFT JOIN weeks USING (user_id, week_start)
 )
 
-{% set not_numbers = "user_id, day, segment, last_screen, last_event, first_day_event" | safe %}
-SELECT landmarks.*, features.* EXCLUDE (user_id, day)
+{% set not_numbers = "user_id, real_day, segment, last_screen, last_event, first_day_event" | safe %}
+SELECT landmarks.*, typed.* EXCLUDE (user_id, real_day)
 FROM landmarks
-JOIN (SELECT {{ not_numbers }}, TRY_CAST(COLUMNS(* EXCLUDE ({{ not_numbers }})) AS FLOAT) FROM features) AS features
-    USING (user_id, day)
-ORDER BY user_id, day
+JOIN (
+    FROM (SELECT {{ not_numbers }}, TRY_CAST(COLUMNS(* EXCLUDE ({{ not_numbers }})) AS FLOAT) FROM features)
+    {% if attributes %} JOIN traits USING (user_id, real_day) {% endif %}
+) AS typed ON landmarks.user_id = typed.user_id AND landmarks.day = real_day
+ORDER BY landmarks.user_id, landmarks.day

@@ -2,8 +2,8 @@
 {% from "macros/churn.sql" import days_at_risk %}
 
 WITH due AS (
-    SELECT user_id, day, next_gap_days, day - least(days_since_login, 7) AS earlier_day
-    FROM ({{ days_at_risk(days | min, days | max, known_on, silent_days) }})
+    SELECT user_id, day, last_login, next_gap_days, unobserved_after, greatest(day - 7, last_login) AS earlier_day
+    FROM ({{ days_at_risk("observed_logins", "unobserved_spells", days | min, days | max, known_on, silent_days) }})
     WHERE list_contains({{ days }}, day)
 )
 

@@ -1,18 +1,22 @@
 {# Whole histories, cut into intervals, of as many users as fit in `most` rows. A hash chooses them. #}
-{% from "macros/churn.sql" import lifetimes %}
 {% set length = {"day": 1, "week": 7, "month": 30}[config.churn.lifetime_interval] %}
 
-SELECT
-    user_id,
-    churned,
-    followed_days,
-    CAST(unnest(range(0, followed_days, {{ length }})) AS INTEGER) AS entry,
-    least(entry + {{ length }}, followed_days) AS exit,
-    first_day + entry AS day
-FROM (
-    FROM ({{ lifetimes(day, silent_days) }})
-    WHERE followed_days > 0
-    QUALIFY sum(ceil(followed_days / {{ length }})) OVER (
+WITH sampled AS (
+    SELECT *, first_day - started_on AS first_age
+    FROM ({% include "survival_curves/followed.sql" %})
+    WHERE followed_days > first_age
+    QUALIFY sum(ceil((followed_days - first_age) / {{ length }})) OVER (
         ORDER BY hash(hash(user_id, {{ config.seed }})), user_id ROWS UNBOUNDED PRECEDING
     ) <= {{ most }}
 )
+
+SELECT
+    user_id,
+    cell,
+    churned,
+    followed_days,
+    age = first_age AS is_first,
+    if(is_first, delay, age) AS entry,
+    least(age + {{ length }}, followed_days) AS exit,
+    started_on + age AS day
+FROM (SELECT *, CAST(unnest(range(first_age, followed_days, {{ length }})) AS INTEGER) AS age FROM sampled)

@@ -8,5 +8,5 @@ SELECT
         & 4294967295 AS last_{{ column | safe }},
     {% endfor %}
     bit_or(CAST(1 AS UBIGINT) << (hash(screen, event) >> 58)) AS places
-FROM (SELECT *, epoch_ms(ts) - epoch_ms(day - 1) AS millisecond FROM events WHERE day >= {{ since }})
+FROM (SELECT *, epoch_ms(ts) - epoch_ms(day - 1) AS millisecond FROM events WHERE day >= {{ since }} AND is_passive IS NOT true)
 GROUP BY user_id, day

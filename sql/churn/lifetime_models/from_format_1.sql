@@ -1,0 +1,1 @@
+SELECT *, if(segment = 'all', 'all', 'segment') AS breakdown FROM published.lifetime_models

@@ -15,7 +15,7 @@ RESPONDERS = {
 }
 
 
-def campaign(gain, n=8000, seed=0):
+def campaign(gain, n=16_000, seed=0):
     """The coin favours those who are likelier to come back anyway."""
     random = np.random.default_rng(seed)
     features = pd.DataFrame(

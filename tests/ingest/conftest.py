@@ -47,10 +47,10 @@ def read(tmp_path, _converter):
         [file] = list_files(source, tmp_path)
         with tempfile.TemporaryDirectory(dir=tmp_path) as folder:
             stage = Stage(_converter, Path(folder), ResolvedSource(source, IngestSettings(**limits or {}), zone))
-            stage.take([intake := StagedFile(file)])
-            if not (stage.rows and intake.parts):
-                return Converted([], intake.waits_because)
-            rows = _converter.sql(f"FROM {stage.rows} WHERE part_id IN {list(intake.parts)} ORDER BY part_id, line")
+            stage.take([staged := StagedFile(file)])
+            if not (stage.rows and staged.parts):
+                return Converted([], staged.waits_because)
+            rows = _converter.sql(f"FROM {stage.rows} WHERE part_id IN {list(staged.parts)} ORDER BY part_id, line")
             return Converted([dict(zip(rows.columns, row, strict=True)) for row in rows.fetchall()], None)
 
     return read

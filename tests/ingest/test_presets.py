@@ -26,7 +26,7 @@ def test_amplitude_is_in_utc_and_its_sessions_are_used_only_on_request(read):
     records = [record | {"uuid": "1"}, record | {"uuid": "2", "session_id": 5}]
     result = read(records, preset="amplitude", zone="Asia/Tokyo")
     assert result.kept(*COLUMNS, "source_session_id") == [("u", "d", NOON, record["event_type"], "home", None)] * 2
-    assert len(set(result.kept("tiebreak"))) == 1
+    assert len(set(result.kept("id_hash"))) == 1
     assert read(records, preset="amplitude", columns={"session_id": "session_id"}).kept("source_session_id") == [
         None,
         "5",
@@ -40,7 +40,7 @@ def test_mixpanel(read):
     records = [event("Open", distinct_id="$device:d"), event("Plan", distinct_id="u", **{"$device_id": "d"})]
     result = read(records, preset="mixpanel")
     assert result.kept(*COLUMNS) == [(None, "d", NOON, "Open", "Open"), ("u", "d", NOON, "Plan", "Plan")]
-    assert len(set(result.kept("tiebreak"))) == 2
+    assert len(set(result.kept("id_hash"))) == 2
     assert read(records, preset="mixpanel", timezone="America/Los_Angeles").kept("ts") == ["2024-03-01 20:00:00"] * 2
 
 

@@ -167,8 +167,8 @@ def test_a_user_keeps_their_flags_despite_an_unreadable_attribute(read):
         kind="users",
     )
     assert result.kept("segment", "timezone", "age", "birth_date", "is_excluded", "opted_out", "training_days") == [
-        ("all (segment)", "Europe/Brussels", 40, "1965-02-03", False, False, [1, 4]),
+        ("all (segment)", "Europe/Brussels", 40, "1965-02-03", False, None, [1, 4]),
         ("NA", "Etc/GMT-2", None, None, True, False, [2, 7]),
-        (None, None, None, None, False, True, None),
+        (None, None, None, None, None, True, None),
     ]
     assert [bool(flaw) for flaw in result.kept("flaw")] == [False, False, True]

@@ -66,6 +66,10 @@ class SourceKind:
     """Optional columns of which a row needs at least one."""
     maps: tuple[str, ...] = ()
     """The source's settings, each of `name = "column"` pairs, that it may have."""
+    about: tuple[str, ...] = ()
+    """For statements: the columns that say, with the user, what one is about. The latest word on that holds."""
+    days_ahead: int | None = 0
+    """How far past a run's day its rows are published; None for any distance."""
     feed: Literal["events", "exercise"] | None = None
     """The feed that it belongs to, if its rows are expected every day."""
 
@@ -91,14 +95,28 @@ class SourceKind:
         return f"landed_{self.name}"
 
     @property
+    def landed_tables(self) -> tuple[str, ...]:
+        """An event may name a device and no user; those have a table of their own."""
+        return (self.landed_table, *(["landed_anonymous_events"] if self.name == "events" else []))
+
+    @property
     def day_column(self) -> str | None:
         return next((name for name in ("day", "week_start") if name in self.stored), None)
 
     @property
-    def content(self) -> tuple[str, ...]:
-        """The stored columns on which two rows at one instant must agree to be the same."""
-        own = (column.stored_name for column in self.own_columns if column.identifies and column.type)
-        return (*(name for name in own if name != "ts"), *(name for name in self.maps if name == "properties"))
+    def content(self) -> dict[str, str]:
+        """The stored columns that two rows at one instant must agree on to be the same, with their sources' names."""
+        own = {c.stored_name: c.name for c in self.own_columns if c.identifies and c.type and c != _TIME}
+        return own | {name: name for name in self.maps if name == "properties"}
+
+    @property
+    def telling(self) -> list[str]:
+        """The content that says what happened. Files that share none of it do not repeat each other."""
+        return [
+            c.stored_name
+            for c in self.own_columns
+            if c.read_as in ("label", "number", "answer", "length", "choice") and c.identifies
+        ]
 
     @property
     def stored(self) -> dict[str, Stored]:
@@ -122,6 +140,7 @@ _OF_TIMED_ROWS = {
 }
 _OF_STATEMENTS = {
     "as_of": Stored("TIMESTAMP", "The date in the file's name, else when it was saved. The latest word wins."),
+    "stated_on": Stored("DATE", "The first day that it can speak for: it does not rewrite days already published."),
 }
 
 _TIME = Column("timestamp", "time", required=True, stored_as="ts")
@@ -186,6 +205,7 @@ _ALL = (
             _DEVICE,
         ),
         one_of=("moderate_minutes", "vigorous_minutes", "steps"),
+        about=("day", "source", "device_id"),
         feed="exercise",
     ),
     SourceKind(
@@ -205,13 +225,20 @@ _ALL = (
             Column("max_heart_rate", "number", limits=(60, 230)),
         ),
         maps=("attributes", "contact_fields"),
+        about=("source",),
+        days_ahead=None,
     ),
     SourceKind(
         "self_efficacy",
         "self_efficacy",
         (_TIME, Column("answer", "answer", required=True), Column("question", "label")),
     ),
-    SourceKind("external_factors", "external_factors", (_DAY, Column("factor", "label", required=True))),
+    SourceKind(
+        "external_factors",
+        "external_factors",
+        (_DAY, Column("factor", "label", required=True)),
+        about=("day", "factor"),
+    ),
     SourceKind(
         "goals_given",
         "goals_given",
@@ -219,6 +246,8 @@ _ALL = (
             Column("week_start", "week", required=True),
             Column("goal_met_minutes", "number", required=True, limits=_MET_MINUTES_A_WEEK),
         ),
+        about=("week_start",),
+        days_ahead=1,
     ),
     SourceKind(
         "goal_overrides",
@@ -231,6 +260,8 @@ _ALL = (
             Column("until", "date"),
             Column("note", "label"),
         ),
+        about=("day", "action"),
+        days_ahead=None,
     ),
     SourceKind(
         "contacts",

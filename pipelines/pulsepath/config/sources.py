@@ -51,14 +51,13 @@ class Source(Section):
     """In place of `path`: a database, as a SQLAlchemy URL. It needs `table` or `query`."""
 
     table: str = ""
-    """A database's table, as `name` or `schema.name`. With `path`, the sheet, SQLite table or titled section to read,
-    in which `*` stands for any text."""
+    """A database's table, as `name` or `schema.name`. With `path`, the sheet, SQLite table or section to read."""
 
     query: str = ""
     """In place of `table`: SQL for the database's rows."""
 
     cursor: str = ""
-    """A database's time or number column that grows as rows are added or changed. Only newer rows are then read."""
+    """A database's time or number column that grows as rows are added or changed. Only what changed is then read."""
 
     storage_options: dict[str, Any] = Field(default={}, repr=False)
     """Passed to fsspec for a `path` that is a URL: an endpoint, say, or keys."""
@@ -84,7 +83,7 @@ class Source(Section):
     """A users source's ways to reach a person, as `name = "column"`. They go to the contact list, and nowhere else."""
 
     units: dict[str, Unit] = {}
-    """The unit in which the file gives a column of minutes or a heart rate, where its name does not say."""
+    """The unit of a column of minutes, a heart rate or samples' offsets (`timestamp`), where its name does not say."""
 
     user_id_pattern: str | None = None
     """For files that name no user: the part of the path that holds the id, such as `exports/{user_id}/`."""
@@ -274,6 +273,10 @@ class IngestSettings(Section):
     def landed(self) -> SimpleNamespace:
         """Each kind's stored columns, for its landed table's declaration."""
         return SimpleNamespace(**{name: kind.stored for name, kind in KINDS.items()})
+
+    @property
+    def timed_tables(self) -> list[str]:
+        return [table for kind in KINDS.values() if kind.is_timed for table in kind.landed_tables]
 
     @property
     def kinds(self) -> dict[str, SourceKind]:

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import date, datetime
 
 import pyarrow as pa
 
 from pulsepath.engine.connection import size_buffers
 from pulsepath.engine.run import Run
-from pulsepath.ingest.identity import ANONYMOUS_PREFIX
+from pulsepath.ingest.identity import ANONYMOUS_PREFIX, ROW_HASH
 from pulsepath.ingest.mapping import ResolvedSource
 from pulsepath.ingest.staging import Stage, StagedFile
-from pulsepath.sqltext import literal
+from pulsepath.ingest.verdicts import DateOrder
 
 _BATCH_BYTES = 1 << 30
 
@@ -22,70 +22,75 @@ class NumberedFile:
 
     file_id: int
     as_of: datetime
-    intake: StagedFile
+    stated_on: date
+    staged: StagedFile
     rows_erased: int = 0
     rejections_erased: int = 0
 
 
 @dataclass
 class Batch:
-    reading: ResolvedSource
-    arrivals: list[NumberedFile] = field(default_factory=list)
+    resolved: ResolvedSource
+    date_orders: set[DateOrder]
+    """Those of the source's earlier files."""
+    files: list[NumberedFile] = field(default_factory=list)
 
 
-def batches(reading: ResolvedSource, arrivals: Sequence[NumberedFile]) -> Iterator[Batch]:
-    batch, size = Batch(reading), 0
-    for arrival in arrivals:
+def batches(resolved: ResolvedSource, date_orders: set[DateOrder], files: Sequence[NumberedFile]) -> Iterator[Batch]:
+    batch, size = Batch(resolved, date_orders), 0
+    for file in files:
         if size >= _BATCH_BYTES:
             yield batch
-            batch, size = Batch(reading), 0
-        batch.arrivals.append(arrival)
-        size += arrival.intake.file.size
+            batch, size = Batch(resolved, date_orders), 0
+        batch.files.append(file)
+        size += file.staged.file.size
     yield batch
-
-
-def landed_tables(reading: ResolvedSource) -> dict[str, str]:
-    """The kind's landed tables, each with the condition for its rows."""
-    anonymous = {"landed_anonymous_events": "arrivals.user_id IS NULL"} if reading.source.kind == "events" else {}
-    return {f"landed_{reading.source.kind}": "arrivals.user_id IS NOT NULL"} | anonymous
 
 
 def land_batch(run: Run, batch: Batch) -> list[NumberedFile]:
     """Writes the rows of the files that are whole, and returns what came of each."""
     with run.scratch() as folder:
-        stage = Stage(run.db, folder, batch.reading)
-        stage.take([arrival.intake for arrival in batch.arrivals])
-        if stage.rows and any(arrival.intake.parts for arrival in batch.arrivals):
+        stage = Stage(run.db, folder, batch.resolved)
+        stage.take([file.staged for file in batch.files], earlier_orders=batch.date_orders)
+        if stage.rows and any(file.staged.parts for file in batch.files):
             _show_arrivals(run, batch, stage.rows)
             _write(run, batch)
-    return batch.arrivals
+    return batch.files
 
 
 def _show_arrivals(run: Run, batch: Batch, rows: str) -> None:
-    reading = batch.reading
     parts = [
-        {"part_id": part_id, "file_id": arrival.file_id, "part": part, "file": tally.file, "as_of": arrival.as_of}
-        for arrival in batch.arrivals
-        for part, (part_id, tally) in enumerate(arrival.intake.parts.items(), 1)
+        {"part_id": part_id, "file_id": file.file_id, "part": number, "file": part.file, "file_order": part.file_order}
+        | {"as_of": file.as_of, "stated_on": file.stated_on, "source": batch.resolved.name}
+        for file in batch.files
+        for number, (part_id, part) in enumerate(file.staged.parts.items(), 1)
     ]
     run.db.register("parts", pa.Table.from_pylist(parts))
-    anonymous = f"{literal(ANONYMOUS_PREFIX)} || device_id" if reading.source.kind == "events" else "NULL"
-    run.db.execute(f"""
-        CREATE OR REPLACE VIEW arrivals AS
-        SELECT *, {literal(reading.name)} AS source, coalesce(user_id, {anonymous}) AS person
-        FROM {rows} JOIN parts USING (part_id)""")
+    run.db.execute("CREATE OR REPLACE TABLE staged_parts AS FROM parts")
+    arrivals = run.render_file(
+        "source_files/arrivals.sql",
+        rows=rows,
+        may_be_anonymous=len(batch.resolved.kind.landed_tables) > 1,
+        has_aliases="alias" in batch.resolved.fields,
+        any_erased=bool(run.erased),
+        prefix=ANONYMOUS_PREFIX,
+        row_hash=ROW_HASH,
+    )
+    run.db.execute(f"CREATE OR REPLACE VIEW arrivals AS {arrivals}")
 
 
 def _write(run: Run, batch: Batch) -> None:
     if run.erased:
-        by_id = {arrival.file_id: arrival for arrival in batch.arrivals}
-        erased = "SELECT file_id, count(*), count(reason) FROM arrivals WHERE is_erased(person) GROUP BY ALL"
+        by_id = {file.file_id: file for file in batch.files}
+        erased = "SELECT file_id, count(*), count(reason) FROM arrivals WHERE of_erased GROUP BY ALL"
         for file_id, n_rows, n_rejections in run.db.execute(erased).fetchall():
             by_id[file_id].rows_erased, by_id[file_id].rejections_erased = n_rows, n_rejections
-    kept = "SELECT * REPLACE (person AS user_id) FROM arrivals WHERE NOT is_erased(person)"
-    tallies = [tally for arrival in batch.arrivals for tally in arrival.intake.parts.values()]
-    size_buffers(run.db, sum(tally.rows for tally in tallies))
-    if any(tally.rejected for tally in tallies):
+    parts = [part for file in batch.files for part in file.staged.parts.values()]
+    size_buffers(run.db, sum(part.rows for part in parts))
+    kept = "FROM arrivals WHERE NOT of_erased"
+    if any(part.rejected for part in parts):
         run.write("rejected_rows", f"{kept} AND reason IS NOT NULL ORDER BY file_id, part, line")
-    for table, condition in landed_tables(batch.reading).items():
-        run.write(table, f"{kept} AND reason IS NULL AND {condition}")
+    named, *anonymous = batch.resolved.kind.landed_tables
+    run.write(named, f"{kept} AND reason IS NULL AND NOT is_anonymous")
+    if anonymous and any("device_id" in part.filled for part in parts):
+        run.write(anonymous[0], f"{kept} AND reason IS NULL AND is_anonymous")

@@ -1,291 +1,349 @@
-"""SQL that turns each column's text into a typed value, and says why a row cannot be kept."""
+"""SQL that turns each column's text into a typed value, as its kind declares, and says why a row cannot be kept."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import date
 
-from pulsepath.config.sources import OWN_WALL_CLOCK, REQUIRED_COLUMNS
-from pulsepath.ingest.extraction import Layout, extraction, text_of
-from pulsepath.ingest.mapping import PROPERTY, ResolvedSource
-from pulsepath.sqltext import literal
+import pyarrow as pa
 
-NO_USER = "no user id"
-AHEAD_OF_RECEIPT = "timestamp is later than received_at"
-DAY_FIRST_CLUE, MONTH_FIRST_CLUE, EITHER_ORDER_CLUE, SHORT_YEAR_CLUE = 1, 2, 4, 8
+from pulsepath.config.kinds import Column
+from pulsepath.config.sources import OWN_WALL_CLOCK
+from pulsepath.ingest import times
+from pulsepath.ingest.extraction import Extraction, Layout, with_columns
+from pulsepath.ingest.mapping import MAP_PREFIXES, PROPERTY, ResolvedSource
+from pulsepath.sqltext import identifier, literal
 
-_LAST_DAY = date(2100, 1, 1)
 _FIRST_BIRTH = date(1900, 1, 1)
-_TIMES = ("timestamp", "received_at", "day", "week_start", "birth_date", "programme_start")
-_FLAGS = {"exclude": "is_excluded", "opted_out": "opted_out"}
-_NUMBER_RANGES = {
-    "moderate_minutes": (0, 1440),
-    "vigorous_minutes": (0, 1440),
-    "goal_met_minutes": (0, 80640),
-    "age": (1, 120),
-}
+_AS_TEXT = "export the file again with that column as text"
 
 
-def is_unreadable(reason: str) -> bool:
-    """Whether a rejection points at the file or its mapping, and not at a gap or a wrong clock in one row."""
-    return reason not in (NO_USER, AHEAD_OF_RECEIPT) and not reason.startswith("no value for")
+@dataclass(frozen=True)
+class Fault:
+    """What can be wrong with a row."""
+
+    reason: str
+    advice: str = ""
+    points_at_file: bool = True
+    """Whether many of these mean that the file or its mapping is wrong, and not just a gap or a clock in some rows."""
 
 
-@dataclass
-class _Conversion:
-    reading: ResolvedSource
-    times: dict[str, str] = field(default_factory=dict)
-    """Times as written. They have a query level of their own, since reading one is too dear to repeat."""
-    values: dict[str, str] = field(default_factory=dict)
-    """Typed values, from the text. Those named with a leading underscore are only for what follows."""
-    derived: dict[str, str] = field(default_factory=dict)
-    """Values made from other values."""
-    faults: list[tuple[str, str]] = field(default_factory=list)
-    """Conditions on the values, each with its reason. The first that holds is given."""
-
-    def text(self, column: str) -> str:
-        text = text_of(column, self.reading)
-        missing = literal([word.lower() for word in self.reading.limits.missing_ids])
-        return f"CASE WHEN list_position({missing}::VARCHAR[], lower({text})) > 0 THEN NULL ELSE {text} END"
-
-    def add_label(self, column: str) -> None:
-        self.values[column] = f"nfc_normalize({self.text(column)})"
-
-    def add_segment(self) -> None:
-        self.values["_segment"] = f"nfc_normalize({self.text('segment')})"
-        self.derived["segment"] = "CASE WHEN _segment = 'all' THEN 'all (segment)' ELSE _segment END"
-
-    def require(self, column: str) -> None:
-        self.faults.append((f"{column} IS NULL AND is_no_value(text_{column})", f"no value for {column}"))
-
-    def add_number(self, column: str) -> None:
-        self.values[column] = f"read_number(text_{column}, {literal(column.endswith('minutes'))})"
-        if column in REQUIRED_COLUMNS[self.reading.source.kind]:
-            self.require(column)
-        unread = f"{column} IS NULL AND NOT is_no_value(text_{column})"
-        self.faults.append(
-            (rf"{unread} AND regexp_full_match(text_{column}, '\d,\d+')", f"the comma in {column} is ambiguous")
-        )
-        self.faults.append((unread, f"{column} is not a number"))
-        if column in _NUMBER_RANGES:
-            low, high = _NUMBER_RANGES[column]
-            self.faults.append((f"{column} NOT BETWEEN {low} AND {high}", f"{column} is outside {low} to {high}"))
-
-    def add_time(self, column: str, day_first: bool) -> None:
-        source, text = self.reading.source, f"text_{column}"
-        epoch_offset = "NULL" if self.reading.preset.has_local_epochs else "0"
-        written = f"read_time({text}, {literal(day_first)}, {epoch_offset})"
-        if source.timestamp_format:
-            written = f"CASE WHEN {_formatted(text, source.timestamp_format)}.clock IS NULL THEN {written}"
-            written += f" ELSE {_formatted(text, source.timestamp_format)} END"
-        self.times[f"_{column}"] = written
-        self.values |= {f"_{column}_{part}": f"_{column}.{part}" for part in ("clock", "utc_offset", "clue")}
-        if column == "received_at":
-            return
-        clock, first = f"_{column}_clock", _FIRST_BIRTH if column == "birth_date" else self.reading.limits.earliest_day
-        if column in REQUIRED_COLUMNS[source.kind]:
-            self.faults.append((f"{text} IS NULL", f"{column} is empty"))
-            unread = f"{clock} IS NULL"
-        else:
-            unread = f"{clock} IS NULL AND NOT is_no_value({text})"
-        self.faults += [
-            (f"{unread} AND is_rounded({text})", f"{column} was rounded by a spreadsheet"),
-            (unread, f"{column} is not a date or time"),
-            (f"abs(_{column}_utc_offset) > 14 * 3600", f"{column} has an impossible UTC offset"),
-            (f"{clock} < {literal(first)}", f"{column} is before {first}"),
-            (f"{clock} >= {literal(_LAST_DAY)}", f"{column} is after {_LAST_DAY.year - 1}"),
-        ]
-        if column == "birth_date" and not source.timestamp_format:
-            # A bare year would pass for an epoch, and a two-digit year may be in either century.
-            partial = rf"regexp_full_match({text}, '\d{{1,7}}(\.\d*)?|\d\d?\D+(\d\d?\D+)?\d\d')"
-            self.faults.append((partial, "birth_date is not a whole date with a four-digit year"))
-
-    def instant(self, column: str) -> str:
-        clock, offset, zone = f"_{column}_clock", f"_{column}_utc_offset", self.reading.timezone
-        local = (
-            f"epoch_us({clock})" if zone in ("UTC", OWN_WALL_CLOCK) else f"epoch_us(timezone({literal(zone)}, {clock}))"
-        )
-        return f"""CASE WHEN {clock} >= {literal(_LAST_DAY)} THEN NULL
-            WHEN {offset} IS NULL THEN make_timestamp({local})
-            ELSE make_timestamp(epoch_us({clock}) - {offset}::BIGINT * 1000000) END"""
-
-    def calendar_day(self, column: str) -> str:
-        """The date as written; but a UTC time other than midnight is a local day's start, or a moment in it."""
-        clock, zone = f"_{column}_clock", self.reading.timezone
-        zone = self.reading.default_timezone if zone == OWN_WALL_CLOCK else zone
-        return f"""CASE WHEN _{column}_utc_offset = 0 AND {clock} <> date_trunc('day', {clock})
-            THEN timezone({literal(zone)}, {clock}::TIMESTAMPTZ)::DATE ELSE {clock}::DATE END"""
+NO_USER = Fault("no user id", "check columns.user_id", points_at_file=False)
 
 
-def conversion(reading: ResolvedSource, layout: Layout, relation: str, day_first: bool) -> str:
-    """A query over a reader's rows for the kind's landed columns, `reason`, `clue` and `present`.
+class Conversion:
+    """A query over a reader's rows for the kind's stored columns, `reason`, `flaw`, `clue` and `present`.
 
-    `present` has a bit for each of the reading's fields that has a value. A user's row is kept despite an
-    unreadable attribute, so that an exclusion or opt-out on it is never lost; its fault is given as `flaw`.
+    A user's row is kept despite a fault in it, so that an exclusion or opt-out is never lost; that is its `flaw`.
+    `present` has a bit for each of the kind's columns that has a value.
     """
-    c = _Conversion(reading)
-    kind = reading.source.kind
-    c.values["_user_id"] = f"CASE WHEN problem IS NULL THEN {c.text('user_id')} END"
-    c.derived["user_id"] = "coalesce(path_user, without_point(_user_id))"
-    if "device_id" in reading.columns:
-        c.values["device_id"] = c.text("device_id")
-    c.faults += [
-        ("user_id IS NULL AND device_id IS NULL" if kind == "events" else "user_id IS NULL", NO_USER),
-        ("is_rounded(user_id)", "user_id was rounded by a spreadsheet"),
-    ]
-    n_row_faults = len(c.faults)
-    times = [column for column in reading.columns if column in _TIMES]
-    if "received_at" in times and not (layout.is_json or "received_at" in reading.found_in(layout.names)):
-        times.remove("received_at")
-    for column in times:
-        c.add_time(column, day_first)
-    if "timestamp" in times:
-        c.derived["ts"] = c.instant("timestamp")
-        c.derived["is_wall_clock"] = "_timestamp_utc_offset IS NULL" if reading.timezone == OWN_WALL_CLOCK else "false"
-    identity = _KINDS[kind](c)
 
-    n_row_faults = n_row_faults if kind == "users" else len(c.faults)
-    kept = [name for name in [*c.values, *c.derived] if not name.startswith("_")]
-    if kind == "users":
-        kept = [_unless_faulty(name, c.faults) for name in kept]
-    if identity:
-        kept.append("ts::DATE AS day")
-        content = _joined(["user_id", "epoch_us(ts)", *identity])
-        kept.append(f"stable_hash({f'coalesce(_event_id, {content})' if kind == 'events' else content}) AS tiebreak")
-    clue = " | ".join(["0", *(f"coalesce(_{column}_clue, 0)" for column in times)])
-    present = " + ".join(
-        f"CASE WHEN {text_of(column, reading)} IS NULL THEN 0 ELSE {1 << bit} END"
-        for bit, column in enumerate(watched_columns(reading))
-    )
-    return f"""SELECT part_id, line, {", ".join(kept)},
-            coalesce(problem, {_first(c.faults[:n_row_faults])}) AS reason, {_first(c.faults[n_row_faults:])} AS flaw,
-            ({clue})::UTINYINT AS clue, ({present or 0})::USMALLINT AS present
-        FROM (SELECT *{_select(c.derived)} FROM (SELECT *{_select(c.values)} FROM (
-            SELECT *{_select(c.times)} FROM ({extraction(reading, layout, relation)}))))"""
+    def __init__(self, resolved: ResolvedSource, layout: Layout, day_first: bool) -> None:
+        self._resolved, self._kind, self._day_first = resolved, resolved.kind, day_first
+        self._fields = Extraction(resolved, layout)
+        # Each level may use those before it. What is dear to compute gets a name, and so is computed once.
+        self._quick: dict[str, str] = {}
+        self._read: dict[str, str] = {}
+        self._values: dict[str, str] = {}
+        self._derived: dict[str, str] = {}
+        self._faults: list[tuple[Column, str, Fault]] = []
+        self._clues = ["0"]
+        for column in self._kind.columns:
+            if column.read_as in ("user", "length") or self._is_fed(column.name):
+                _READERS[column.read_as](self, column)
+                if column.limits:
+                    low, high = column.limits
+                    outside = f"{identifier(column.name)} NOT BETWEEN {low} AND {high}"
+                    self._fault(column, outside, f"{column.name} is outside {low} to {high}")
+            elif column.type:
+                self._read[column.stored_name] = f"NULL::{column.type}"
+        self._across_columns()
 
+    @property
+    def faults(self) -> dict[str, Fault]:
+        return {fault.reason: fault for *_, fault in self._faults}
 
-def watched_columns(reading: ResolvedSource) -> list[str]:
-    return [column for column in reading.fields if not column.startswith(PROPERTY)]
+    def query(self, relation: str) -> str:
+        rows = self._fields.query(relation)
+        for level in (self._quick, self._read, self._values, self._derived):
+            rows = with_columns(rows, level)
+        made = {**self._read, **self._values, **self._derived}
+        stored = {name: identifier(name) for name in self._kind.stored if name in made}
+        reason, flaw = f"coalesce(fault, {_first(self._faults)})", "NULL::VARCHAR"
+        if self._kind.name == "users":
+            stored |= {c.stored_name: self._unless_faulty(c) for c in self._kind.own_columns}
+            of_id = [fault for fault in self._faults if fault[0].read_as == "user"]
+            reason = f"CASE WHEN {_first(of_id)} IS NOT NULL THEN coalesce(fault, {_first(of_id)}) END"
+            flaw = f"coalesce(fault, {_first(self._faults[len(of_id) :])})"
+        typed = ", ".join(f'({sql})::{self._kind.stored[name].type} AS "{name}"' for name, sql in stored.items())
+        present = " + ".join(
+            f"CASE WHEN {self._given(column.name)} THEN {1 << bit} ELSE 0 END"
+            for bit, column in enumerate(self._kind.columns)
+        )
+        return f"""SELECT part_id, line, {typed}, {reason} AS reason, {flaw} AS flaw,
+            ({" | ".join(self._clues)})::UTINYINT AS clue, ({present})::UINTEGER AS present FROM {rows}"""
 
+    def _is_fed(self, name: str) -> bool:
+        layout = self._fields.layout
+        return name in (self._resolved.fields if layout.is_json else self._resolved.found_in(layout.names))
 
-def _events(c: _Conversion) -> list[str]:
-    for column in ("screen", "event"):
-        c.add_label(column)
-    c.add_segment()
-    c.values["_event_id"] = c.text("event_id")
-    c.values["source_session_id"] = f"nullif({c.text('session_id')}, '-1')"
-    c.derived["has_id"] = "_event_id IS NOT NULL"
-    named = {column: text_of(column, c.reading) for column in c.reading.fields if column.startswith(PROPERTY)}
-    pairs = ", ".join(f"({literal(column.removeprefix(PROPERTY))}, {text})" for column, text in named.items())
-    known = f"map_from_entries(list_filter([{pairs}], lambda pair: pair[2] IS NOT NULL))"
-    empty = "MAP {}::MAP(VARCHAR, VARCHAR)"
-    c.values["properties"] = (
-        f"CASE WHEN coalesce({', '.join(named.values())}) IS NULL THEN {empty} ELSE {known} END" if named else empty
-    )
-    c.faults.append(("is_rounded(_event_id)", "event_id was rounded by a spreadsheet"))
-    if "_received_at" in c.times:
+    def _given(self, name: str) -> str:
+        typed = self._fields.typed(name)
+        is_typed = typed and (pa.types.is_temporal(typed[1]) or pa.types.is_integer(typed[1]))
+        return f"{typed[0] if typed and is_typed else self._fields.text(name)} IS NOT NULL"
+
+    def _text(self, name: str) -> str:
+        text, missing = self._fields.text(name), [word.lower() for word in self._resolved.limits.missing_ids]
+        return f"CASE WHEN list_position({literal(missing)}::VARCHAR[], lower({text})) > 0 THEN NULL ELSE {text} END"
+
+    def _fault(self, column: Column, condition: str, reason: str, advice: str = "") -> None:
+        self._faults.append((column, condition, Fault(reason, advice)))
+
+    def _require(self, column: Column, is_missing: str) -> None:
+        if column.required:
+            self._faults.append((column, is_missing, Fault(f"no value for {column.name}", points_at_file=False)))
+
+    def _user(self, column: Column) -> None:
+        # A row that cannot be split may hold anything in place of its id; only an opt-out is worth that risk.
+        trusted = "true" if self._is_fed("opted_out") else "fault IS NULL"
+        self._read["_user_id"] = f"CASE WHEN {trusted} THEN {self._text('user_id')} END"
+        self._values["user_id"] = "coalesce(path_user, without_point(_user_id))"
+        nobody = "user_id IS NULL AND device_id IS NULL" if self._kind.name == "events" else "user_id IS NULL"
+        self._faults.append((column, nobody, NO_USER))
+        self._fault(column, "is_rounded(user_id)", "user_id was rounded by a spreadsheet", _AS_TEXT)
+
+    def _id(self, column: Column) -> None:
+        self._read[column.stored_name] = self._text(column.name)
+
+    def _session(self, column: Column) -> None:
+        self._read[column.stored_name] = f"nullif({self._text(column.name)}, '-1')"
+
+    def _event_id(self, column: Column) -> None:
+        self._read["_event_id"] = self._text(column.name)
+        self._values[column.stored_name] = "stable_hash(_event_id)"
+        self._fault(column, "is_rounded(_event_id)", "event_id was rounded by a spreadsheet", _AS_TEXT)
+
+    def _label(self, column: Column) -> None:
+        self._read[column.name] = f"nfc_normalize({self._text(column.name)})"
+        self._require(column, f"{identifier(column.name)} IS NULL")
+
+    def _segment(self, column: Column) -> None:
+        self._read["_segment"] = f"nfc_normalize({self._text(column.name)})"
+        self._values["segment"] = "CASE WHEN _segment = 'all' THEN 'all (segment)' ELSE _segment END"
+
+    def _choice(self, column: Column) -> None:
+        text, choices = self._fields.text(column.name), ", ".join(column.choices)
+        spellings = " ".join(
+            f"WHEN regexp_full_match({text}, '(?i){choice.replace('_', '[ _-]?')}(e?d)?') THEN '{choice}'"
+            for choice in column.choices
+        )
+        self._read[column.name] = f"CASE {spellings} END"
+        self._require(column, f"is_no_value({text})")
+        unread = f"{identifier(column.name)} IS NULL AND NOT is_no_value({text})"
+        self._fault(column, unread, f"{column.name} is not one of {choices}")
+
+    def _flag(self, column: Column) -> None:
+        text = self._fields.text(column.name)
+        # Each flag protects someone, so doubt sets it. Only an empty cell says nothing.
+        self._read[column.stored_name] = f"CASE WHEN NOT is_no_value({text}) THEN coalesce(read_flag({text}), true) END"
+        if self._kind.name == "users":
+            self._fault(column, f"read_flag({text}) IS NULL", f"the flag {column.name} is neither true nor false")
+
+    def _zone(self, column: Column) -> None:
+        text = self._fields.text(column.name)
+        self._read["timezone"] = f"(SELECT zone FROM zone_names WHERE spelling = lower(replace({text}, ' ', '_')))"
+        unread = f"timezone IS NULL AND NOT is_no_value({text})"
+        self._fault(column, unread, "timezone is not a known zone", "use names like Europe/Brussels")
+
+    def _weekdays(self, column: Column) -> None:
+        text = self._fields.text(column.name)
+        self._read[column.name] = f"CASE WHEN NOT is_no_value({text}) THEN read_weekdays({text}) END"
+        self._fault(column, f"list_contains({column.name}, 0)", f"{column.name} are not weekdays, or 1 (Monday) to 7")
+
+    def _position(self, column: Column) -> None:
+        self._read[column.name] = f"try_cast({self._fields.text(column.name)} AS BIGINT)"
+
+    def _number(self, column: Column, name: str = "") -> None:
+        text, typed, name = self._fields.text(column.name), self._fields.typed(column.name), name or column.name
+        factor = self._resolved.factors.get(column.name, 1)
+        mark = "," if column.name == "steps" else self._fields.layout.spelling.decimal_mark
+        may_be_thousands = column.name.endswith("minutes")
+        number = f"read_number({text}, {literal(may_be_thousands)})"
+        if typed and pa.types.is_integer(typed[1]):
+            number, text = f"{typed[0]}::DOUBLE", "NULL::VARCHAR"
+        elif typed and pa.types.is_floating(typed[1]):
+            number = f"CASE WHEN isfinite({typed[0]}) THEN {typed[0]}::DOUBLE END"
+            text = f"CASE WHEN isinf({typed[0]}) THEN 'inf' END"
+        elif mark != ".":
+            marks = "[.,]" if column.name == "steps" else r"\."
+            thousands = f"regexp_replace({text}, '[.,]', '', 'g')::DOUBLE" if mark else "NULL"
+            number = f"CASE WHEN has_thousands({text}, '{marks}') THEN {thousands} ELSE {number} END"
+        self._read[name] = number if factor == 1 else f"round({number} * {factor!r}::DOUBLE, 9)"
+        self._require(column, f"{name} IS NULL AND is_no_value({text})")
+        unread = f"{name} IS NULL AND NOT is_no_value({text})"
+        for sign, word in ((",", "comma"), (r"\.", "point")):
+            reason = f"the {word} in {column.name} is ambiguous"
+            advice = "it may mark thousands or decimals; export numbers without a mark for thousands"
+            self._fault(column, f"{unread} AND has_thousands({text}, '{sign}')", reason, advice)
+        advice = "set answer_labels" if column.read_as == "answer" else ""
+        self._fault(column, unread, f"{column.name} is not a number", advice)
+
+    def _length(self, column: Column) -> None:
+        self._number(column, "_minutes")
+        self._derived[column.name] = "coalesce(_minutes, seconds / 60)"
+
+    def _answer(self, column: Column) -> None:
+        self._number(column, "_answer")
+        source = self._resolved.source
+        if labels := {label.strip().lower(): value for label, value in source.answer_labels.items()}:
+            cases = " ".join(f"WHEN {literal(label)} THEN {literal(value)}" for label, value in labels.items())
+            self._read["_answer"] = (
+                f"CASE lower({self._fields.text('answer')}) {cases} ELSE {self._read['_answer']} END"
+            )
+        least, most = source.answer_scale
+        self._values["answer"] = f"1 + 3 * (_answer - {literal(least)}) / {literal(most - least)}"
+        self._fault(column, "answer NOT BETWEEN 1 AND 4", "answer is off the scale", "set answer_scale")
+
+    def _written(self, column: Column, unless: str = "false") -> str:
+        """Reads the column as a `written` time, and returns that value's name."""
+        name, quick = f"_{column.name}", f"_{column.name}_quick"
+        self._quick[quick] = times.quick_clock(self._fields, column.name, self._day_first)
+        written = times.as_written(self._fields, column.name, quick, self._day_first)
+        self._read[name] = written if unless == "false" else f"CASE WHEN NOT ({unless}) THEN {written} END"
+        self._clues.append(f"coalesce({name}.clue, 0)")
+        return name
+
+    def _checked_time(self, column: Column, first: date, unless: str = "false") -> str:
+        time, is_typed = self._written(column, unless), times.is_typed_time(self._fields, column.name)
+        name, text = column.name, "NULL::VARCHAR" if is_typed else self._fields.text(column.name)
+        unread = f"{time}.clock IS NULL AND NOT ({unless})"
+        if column.required:
+            self._fault(column, f"NOT ({self._given(name)})", f"{name} is empty")
+        else:
+            unread += f" AND NOT is_no_value({text})"
+        day_numbers = (
+            'check the column; or set ingest.earliest_day, or timestamp_format = "spreadsheet" for day numbers'
+        )
+        self._fault(column, f"{unread} AND is_rounded({text})", f"{name} was rounded by a spreadsheet", _AS_TEXT)
+        self._fault(column, unread, f"{name} is not a date or time", "check the column, or set timestamp_format")
+        self._fault(column, f"abs({time}.utc_offset) > 14 * 3600", f"{name} has an impossible UTC offset")
+        self._fault(column, f"{time}.clock < {literal(first)}", f"{name} is before {first}", day_numbers)
+        if name != "until":  # which is often 9999-12-31
+            last = times.LAST_DAY
+            self._fault(column, f"{time}.clock >= {literal(last)}", f"{name} is after {last.year - 1}")
+        return time
+
+    def _time(self, column: Column) -> None:
+        time, zone = self._checked_time(column, self._resolved.limits.earliest_day), self._resolved.timezone
+        is_local = f"{time}.utc_offset IS NULL"
+        self._values["ts"] = times.instant(self._resolved, time)
+        self._values["is_wall_clock"] = is_local if zone == OWN_WALL_CLOCK else "false"
+        is_named = zone not in ("UTC", OWN_WALL_CLOCK)
+        self._values["read_in_zone"] = f"CASE WHEN {is_local} THEN {literal(zone)} END" if is_named else "NULL"
+        self._derived["day"] = "ts::DATE"
+
+    def _end(self, column: Column) -> None:
+        time = self._checked_time(column, self._resolved.limits.earliest_day)
+        start, end = (f"epoch_us({times.instant(self._resolved, name)})" for name in ("_timestamp", time))
+        self._values["seconds"] = f"({end} - {start}) / 1e6"
+        self._fault(column, "seconds < 0", "ended_at is before timestamp")
+
+    def _receipt(self, column: Column) -> None:
+        time, limits = self._written(column), self._resolved.limits
         # A wall clock may be 14 hours ahead of UTC.
-        lead = f"to_seconds(3600 * ({c.reading.limits.max_hours_ahead} + 14 * is_wall_clock::INTEGER))"
-        is_known = f"_received_at_clock >= {literal(c.reading.limits.earliest_day)}"
-        c.faults.append((f"{is_known} AND ts > {c.instant('received_at')} + {lead}", AHEAD_OF_RECEIPT))
-    values = ["screen", "event", "device_id", "source_session_id", "segment", "rest"]
-    return [*values, "CASE WHEN cardinality(properties) > 0 THEN properties::VARCHAR END"]
+        lead = f"to_seconds(3600 * ({limits.max_hours_ahead} + 14 * is_wall_clock::INTEGER))"
+        ahead = (
+            f"{time}.clock >= {literal(limits.earliest_day)} AND ts > {times.instant(self._resolved, time)} + {lead}"
+        )
+        self._faults.append((column, ahead, Fault("timestamp is later than received_at", points_at_file=False)))
+
+    def _date(self, column: Column) -> None:
+        time = self._checked_time(column, self._resolved.limits.earliest_day)
+        self._values[column.name] = times.calendar_day(self._resolved, time)
+
+    def _week(self, column: Column) -> None:
+        self._date(column)
+        # An app's week that starts on Sunday belongs to the Monday week that it overlaps most.
+        self._values[column.name] = f"date_trunc('week', {self._values[column.name]} + 3)::DATE"
+
+    def _birthday(self, column: Column) -> None:
+        self._values[column.name] = times.calendar_day(self._resolved, self._checked_time(column, _FIRST_BIRTH))
+        if not self._resolved.source.timestamp_format:
+            # A bare year would pass for an epoch, and a two-digit year may be in either century.
+            partial = r"\d{1,7}(\.\d*)?|\d\d?\D+(\d\d?\D+)?\d\d"
+            reason = f"{column.name} is not a whole date with a four-digit year"
+            self._fault(column, f"regexp_full_match({self._fields.text(column.name)}, '{partial}')", reason)
+
+    def _date_or_flag(self, column: Column) -> None:
+        flag = f"read_flag({self._fields.text(column.name)})"
+        time = self._checked_time(column, self._resolved.limits.earliest_day, unless=f"{flag} IS NOT NULL")
+        day = times.calendar_day(self._resolved, time)
+        self._values[column.name] = f"CASE WHEN {flag} THEN {literal(_FIRST_BIRTH)} ELSE {day} END"
+
+    def _across_columns(self) -> None:
+        kind, user = self._kind, self._kind.columns[0]
+        for setting in kind.maps:
+            self._map(setting)
+        if kind.one_of:
+            empty = " AND ".join(f"{c.stored_name} IS NULL" for c in kind.columns if c.name in kind.one_of)
+            self._faults.append((user, empty, Fault(f"no value for {' or '.join(kind.one_of)}", points_at_file=False)))
+        if "vigorous_minutes" in kind.stored:
+            self._fault(user, "moderate_minutes + vigorous_minutes > 1500", "more active minutes than a day has")
+        variant = "rest & 4294967295"
+        if "id_hash" in kind.stored:
+            variant = f"CASE WHEN id_hash IS NULL THEN {variant} ELSE 0 END"
+        if "question" in kind.stored:  # equal answers at one time, to questions that the file does not name
+            variant = f"CASE WHEN question IS NULL THEN line ELSE {variant} END"
+        self._derived["variant"] = variant if kind.name != "users" else "0"
+
+    def _map(self, setting: str) -> None:
+        prefix, mark = MAP_PREFIXES[setting], self._fields.layout.spelling.decimal_mark
+        names = {}
+        for position, field in enumerate(name for name in self._resolved.fields if name.startswith(prefix)):
+            text = self._fields.text(field) if prefix == PROPERTY else f"nfc_normalize({self._text(field)})"
+            if prefix == PROPERTY and mark != ".":
+                text = f"with_decimal_point({text}, {literal(mark == ',')})"
+            if self._is_fed(field):
+                self._read[value := f"_{setting}_{position}"] = text
+                names[field.removeprefix(prefix)] = value
+        pairs = ", ".join(f"({literal(name)}, {value})" for name, value in names.items())
+        known = f"map_from_entries(list_filter([{pairs}], lambda pair: pair[2] IS NOT NULL))"
+        self._values[setting] = known if names else "MAP {}::MAP(VARCHAR, VARCHAR)"
+
+    def _unless_faulty(self, column: Column) -> str:
+        """A user's row that could not be split may have had an opt-out in it; nothing else in it is believed."""
+        value = identifier(column.stored_name)
+        unsplit = "true" if column.name == "opted_out" and self._is_fed(column.name) else "NULL"
+        own = [f"({condition})" for of, condition, _ in self._faults if of == column and column.read_as != "flag"]
+        return (
+            f"CASE WHEN fault IS NOT NULL THEN {unsplit} WHEN {' OR '.join(own) or 'false'} THEN NULL ELSE {value} END"
+        )
 
 
-def _heart_rate(c: _Conversion) -> list[str]:
-    c.add_number("bpm")
-    return ["bpm", "device_id", "rest"]
-
-
-def _activity(c: _Conversion) -> list[str]:
-    c.derived["day"] = c.calendar_day("day")
-    c.add_number("moderate_minutes")
-    c.add_number("vigorous_minutes")
-    c.faults.append(("moderate_minutes + vigorous_minutes > 1500", "more active minutes than a day has"))
-    return []
-
-
-def _users(c: _Conversion) -> list[str]:
-    c.add_segment()
-    c.add_number("age")
-    c.values["timezone"] = "(SELECT zone FROM zone_names WHERE spelling = lower(replace(text_timezone, ' ', '_')))"
-    c.values["training_days"] = (
-        "CASE WHEN NOT is_no_value(text_training_days) THEN read_weekdays(text_training_days) END"
-    )
-    c.derived |= {column: c.calendar_day(column) for column in ("birth_date", "programme_start")}
-    c.faults += [
-        ("timezone IS NULL AND NOT is_no_value(text_timezone)", "timezone is not a known zone"),
-        ("list_contains(training_days, 0)", "training_days are not weekdays, or 1 (Monday) to 7"),
-    ]
-    for flag in _FLAGS:
-        # Doubt is settled on the side of leaving a person alone.
-        c.values[_FLAGS[flag]] = f"coalesce(read_flag(text_{flag}), true)"
-        c.faults.append((f"read_flag(text_{flag}) IS NULL", f"the flag {flag} is neither true nor false"))
-    return []
-
-
-def _self_efficacy(c: _Conversion) -> list[str]:
-    source = c.reading.source
-    least, most = source.answer_scale
-    labels = "".join(
-        f"WHEN {literal(label.strip().lower())} THEN {literal(value)} " for label, value in source.answer_labels.items()
-    )
-    worded = f"CASE lower(text_answer) {labels} END" if labels else "NULL"
-    c.values["_answer"] = f"coalesce({worded}, read_number(text_answer, false))"
-    c.derived["answer"] = f"1 + 3 * (_answer - {literal(least)}) / {literal(most - least)}"
-    c.add_label("question")
-    c.require("answer")
-    c.faults += [
-        ("answer IS NULL", "answer is not a number"),
-        ("answer NOT BETWEEN 1 AND 4", "answer is off the scale"),
-    ]
-    return ["question", "answer", "rest"]
-
-
-def _external_factors(c: _Conversion) -> list[str]:
-    c.derived["day"] = c.calendar_day("day")
-    c.add_label("factor")
-    c.faults.append(("factor IS NULL", "no value for factor"))
-    return []
-
-
-def _goals_given(c: _Conversion) -> list[str]:
-    # An app's week that starts on Sunday belongs to the Monday week that it overlaps most.
-    c.derived["week_start"] = f"date_trunc('week', {c.calendar_day('week_start')} + 3)::DATE"
-    c.add_number("goal_met_minutes")
-    return []
-
-
-# Each adds its kind's values and faults, and returns what tells its rows apart, besides user and time.
-_KINDS = {
-    "events": _events,
-    "heart_rate": _heart_rate,
-    "activity": _activity,
-    "users": _users,
-    "self_efficacy": _self_efficacy,
-    "external_factors": _external_factors,
-    "goals_given": _goals_given,
+_READERS: dict[str, Callable[[Conversion, Column], None]] = {
+    "user": Conversion._user,
+    "id": Conversion._id,
+    "session": Conversion._session,
+    "event id": Conversion._event_id,
+    "label": Conversion._label,
+    "segment": Conversion._segment,
+    "choice": Conversion._choice,
+    "time": Conversion._time,
+    "end": Conversion._end,
+    "receipt": Conversion._receipt,
+    "date": Conversion._date,
+    "birthday": Conversion._birthday,
+    "week": Conversion._week,
+    "date or flag": Conversion._date_or_flag,
+    "number": Conversion._number,
+    "length": Conversion._length,
+    "position": Conversion._position,
+    "answer": Conversion._answer,
+    "flag": Conversion._flag,
+    "zone": Conversion._zone,
+    "weekdays": Conversion._weekdays,
 }
 
 
-def _formatted(text: str, pattern: str) -> str:
-    if pattern == "spreadsheet":
-        return f"read_spreadsheet_time({text})"
-    offset = "0" if "%z" in pattern or "%Z" in pattern else "NULL"
-    return f"written(try_strptime({text}, {literal(pattern)}), {offset}, 0)"
-
-
-def _unless_faulty(name: str, faults: list[tuple[str, str]]) -> str:
-    own = " OR ".join(f"({condition})" for condition, reason in faults if reason.startswith(f"{name} "))
-    return f"CASE WHEN {own} THEN NULL ELSE {name} END AS {name}" if own and name != "user_id" else name
-
-
-def _joined(values: list[str]) -> str:
-    return f"concat({', chr(31), '.join(values)})"
-
-
-def _select(values: dict[str, str]) -> str:
-    return "".join(f', {sql} AS "{name}"' for name, sql in values.items())
-
-
-def _first(faults: list[tuple[str, str]]) -> str:
-    cases = " ".join(f"WHEN {condition} THEN {literal(reason)}" for condition, reason in faults)
+def _first(faults: list[tuple[Column, str, Fault]]) -> str:
+    cases = " ".join(f"WHEN {condition} THEN {literal(fault.reason)}" for _, condition, fault in faults)
     return f"CASE {cases} END" if faults else "NULL::VARCHAR"

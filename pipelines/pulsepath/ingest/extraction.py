@@ -1,13 +1,12 @@
-"""SQL that picks each column's text out of a reader's rows."""
+"""SQL that picks each column's text out of a reader's rows. A field is looked up once, however often it is used."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pyarrow as pa
 
-from pulsepath.ingest.mapping import PROPERTY, Field, Location, ResolvedSource, locate
-from pulsepath.sqltext import identifier, literal
-
-_NAME_NOISE = " _-"
+from pulsepath.ingest.mapping import FILE_NAME, Field, Location, ResolvedSource, locate
+from pulsepath.ingest.spelling import Spelling
+from pulsepath.sqltext import literal
 
 
 @dataclass(frozen=True)
@@ -17,70 +16,112 @@ class Layout:
     names: tuple[str, ...]
     schema: pa.Schema
     is_json: bool
-    has_decimal_commas: bool
+    spelling: Spelling
 
 
-def extraction(reading: ResolvedSource, layout: Layout, relation: str) -> str:
-    """A query for `part_id`, `line`, `problem`, `path_user`, the text of each column, and `rest`: all other values."""
-    fields = {column: _field(field, layout) for column, field in reading.fields.items()}
-    if layout.has_decimal_commas:
-        for column in fields:
-            if column.startswith(PROPERTY):
-                fields[column] = rf"regexp_replace({fields[column]}, '^(-?\d+),(\d+)$', '\1.\2')"
-    texts = dict.fromkeys(reading.columns, "NULL::VARCHAR") | fields
-    used = {
-        location.name
-        for column, field in reading.fields.items()
-        if field.is_direct and column != "received_at"
-        if (location := _locate(field.paths[0], layout)) and not location.keys
-    }
-    if layout.is_json:
-        relation = f"(SELECT *, try_cast(c0::JSON AS MAP(VARCHAR, VARCHAR)) AS fields FROM {_valid_json(relation)})"
-        problem, rest, is_blank = "CASE WHEN fields IS NULL THEN 'not a JSON object' END", _json_rest(used), "false"
-    else:
-        problem, rest = "problem", _table_rest(layout, used)
-        values = ", ".join(f"c{i}" for i in range(len(layout.names)))
-        is_blank = (
-            f"CASE WHEN c0::VARCHAR >= '!' OR problem IS NOT NULL THEN false ELSE tidy(concat({values})) IS NULL END"
+@dataclass
+class Extraction:
+    resolved: ResolvedSource
+    layout: Layout
+    _wanted: dict[tuple[str, ...], list[str]] = field(default_factory=dict)
+    """For the route to each nested document, the names that are looked up in it."""
+    _values: dict[str, str] = field(default_factory=dict)
+
+    def text(self, column: str) -> str:
+        """The name that `query` gives a column's text. They go by position, since SQL names ignore case."""
+        fields = list(self.resolved.fields)
+        return f"text_{fields.index(column)}" if column in fields else "NULL::VARCHAR"
+
+    def typed(self, column: str) -> tuple[str, pa.DataType] | None:
+        """The file's own column, where one feeds this column directly."""
+        fed_by = self.resolved.fields.get(column)
+        location = locate(fed_by.paths[0], self.layout.names) if fed_by and fed_by.is_direct else None
+        if self.layout.is_json or location is None or location.keys:
+            return None
+        name = f"c{self.layout.names.index(location.name)}"
+        return name, self.layout.schema.field(name).type
+
+    def query(self, relation: str) -> str:
+        """The rows that are not blank, with each column's text, `fault` for a row that has none, and `rest`."""
+        texts = ", ".join(f"{self._field(fed)} AS {self.text(name)}" for name, fed in self.resolved.fields.items())
+        rows = relation if self.layout.is_json else f"(FROM {relation} WHERE NOT ({self._is_blank()}))"
+        for depth in range(max(map(len, self._wanted), default=-1) + 1):
+            rows = self._step_into(rows, [route for route in self._wanted if len(route) == depth])
+        rows = with_columns(rows, {f"value_{n}": sql for n, sql in enumerate(self._values.values())})
+        fault = "problem"
+        if self.layout.is_json:
+            fault = f"coalesce(problem, CASE WHEN {self._members(())} IS NULL THEN 'not a JSON object' END)"
+        return f"(SELECT *, {fault} AS fault, {texts}, {self._rest()} AS rest FROM {rows})"
+
+    def _field(self, fed_by: Field) -> str:
+        values = [self._value(path) for path in fed_by.paths]
+        return fed_by.between[0] + "".join(value + sql for value, sql in zip(values, fed_by.between[1:], strict=True))
+
+    def _value(self, path: str) -> str:
+        if path == FILE_NAME:
+            return "file_name"
+        top, *keys = path.split(".")
+        location = locate(path, self.layout.names) or (Location(top, tuple(keys)) if self.layout.is_json else None)
+        if location is None:
+            return "NULL::VARCHAR"
+        # A key may itself contain dots.
+        routes = dict.fromkeys([location.keys, (".".join(location.keys),)] if location.keys else [()])
+        found = ", ".join(f"tidy({self._document((location.name, *keys))})" for keys in routes)
+        self._values[path] = f"coalesce({found})"
+        return f"value_{list(self._values).index(path)}"
+
+    def _document(self, route: tuple[str, ...]) -> str:
+        """SQL for the text at the end of a route."""
+        if not route:
+            return "c0"
+        if len(route) == 1 and not self.layout.is_json:
+            return _as_text(self.layout.names.index(route[0]), self.layout)
+        self._document(route[:-1])
+        names = self._wanted.setdefault(route[:-1], [])
+        if route[-1] not in names:
+            names.append(route[-1])
+        return f"{self._members(route[:-1])}_{names.index(route[-1])}"
+
+    def _members(self, route: tuple[str, ...]) -> str:
+        return f"members_{list(self._wanted).index(route)}"
+
+    def _step_into(self, rows: str, routes: list[tuple[str, ...]]) -> str:
+        """Parses each of these documents once, for all that is wanted from it."""
+        documents, parsed, found = {}, {}, {}
+        for route in routes:
+            members, names = self._members(route), self._wanted[route]
+            document = f"{members}_text"
+            pointers = ["/" + name.replace("~", "~0").replace("/", "~1") for name in names]
+            documents[document] = self._document(route)
+            parsed[members] = f"json_members({document}, {literal(pointers)})"
+            parsed[f"{members}_pairs"] = f"json_pairs({document})"
+            for position, name in enumerate(names):
+                member = f"{members}[{position + 1}]"
+                in_list = f"list_member({document}, {members}_pairs, {literal(name)})"
+                either = f"CASE WHEN starts_with({document}, '[') THEN {in_list} ELSE {member} END"
+                found[f"{members}_{position}"] = either if route else member
+        return with_columns(with_columns(with_columns(rows, documents), parsed), found)
+
+    def _is_blank(self) -> str:
+        columns = [f"c{i}" for i in range(len(self.layout.names))]
+        first = "c0 >= '!'" if pa.types.is_string(self.layout.schema.field("c0").type) else "c0 IS NOT NULL"
+        return (
+            f"CASE WHEN {first} OR problem IS NOT NULL THEN false ELSE tidy(concat({', '.join(columns)})) IS NULL END"
         )
-    columns = ", ".join(f"{text} AS {text_of(column, reading)}" for column, text in texts.items())
-    return f"""SELECT part_id, line, {problem} AS problem, path_user::VARCHAR AS path_user, {columns}, {rest} AS rest
-        FROM {relation} WHERE NOT ({is_blank})"""
+
+    def _rest(self) -> str:
+        """A hash of what else the row holds. It is compared within one file only, so any hash will do."""
+        if self.layout.is_json:
+            return "hash(try(json_normalize(c0)))"
+        compared = [column.name for column in self.resolved.kind.columns if column.identifies and column.type]
+        used = {found[0] for found in map(self.typed, compared) if found}
+        others = [name for i in range(len(self.layout.names)) if (name := f"c{i}") not in used]
+        return f"hash({', '.join(others)})" if others else "0"
 
 
-def text_of(column: str, reading: ResolvedSource) -> str:
-    """The name that `extraction` gives a column's text. Properties go by position, since SQL names ignore case."""
-    return f"text_{list(reading.fields).index(column)}" if column.startswith(PROPERTY) else identifier(f"text_{column}")
-
-
-def _valid_json(relation: str) -> str:
-    return f"(SELECT * REPLACE (CASE WHEN starts_with(c0, '{{') THEN try_cast(c0 AS JSON) END AS c0) FROM {relation})"
-
-
-def _field(field: Field, layout: Layout) -> str:
-    values = [_value(path, layout) for path in field.paths]
-    return field.between[0] + "".join(value + sql for value, sql in zip(values, field.between[1:], strict=True))
-
-
-def _locate(path: str, layout: Layout) -> Location | None:
-    location = locate(path, layout.names)
-    if location or not layout.is_json:
-        return location
-    top, *keys = path.split(".")
-    return Location(top, tuple(keys))
-
-
-def _value(path: str, layout: Layout) -> str:
-    location = _locate(path, layout)
-    if location is None:
-        return "NULL::VARCHAR"
-    top = f"fields[{literal(location.name)}]" if layout.is_json else _as_text(layout.names.index(location.name), layout)
-    if not location.keys:
-        return f"tidy({top})"
-    # A key may itself contain dots.
-    routes = dict.fromkeys([location.keys, (".".join(location.keys),)])
-    found = f"coalesce({', '.join(f'nested({top}, {literal(route)})' for route in routes)})"
-    return f"list_transform([{found}], lambda found: tidy(found))[1]"
+def with_columns(rows: str, columns: dict[str, str]) -> str:
+    added = "".join(f', {sql} AS "{name}"' for name, sql in columns.items())
+    return f"(SELECT *{added} FROM {rows})" if columns else rows
 
 
 def _as_text(position: int, layout: Layout) -> str:
@@ -95,24 +136,3 @@ def _as_text(position: int, layout: Layout) -> str:
     if pa.types.is_binary(kind) or pa.types.is_large_binary(kind):
         return f"coalesce(try(decode({column})), {column}::VARCHAR)"
     return f"{column}::VARCHAR"
-
-
-def _table_rest(layout: Layout, used: set[str]) -> str:
-    """The unmapped values, labelled and in a fixed order, so that neither column order nor format changes them."""
-    labelled = sorted(
-        (name.lower().translate(dict.fromkeys(map(ord, _NAME_NOISE))) + "=", position)
-        for position, name in enumerate(layout.names)
-        if name not in used
-    )
-    pairs = [f"{literal(label)} || tidy({_as_text(position, layout)})" for label, position in labelled]
-    return f"concat_ws(chr(31), {', '.join(pairs)})" if pairs else "''"
-
-
-def _json_rest(used: set[str]) -> str:
-    value = (
-        "CASE WHEN e.value[1] IN ('{', '[') THEN coalesce(try(json_normalize(e.value)), e.value) ELSE tidy(e.value) END"
-    )
-    return f"""array_to_string(list_sort(list_transform(
-        list_filter(map_entries(fields), lambda e: NOT list_contains({literal(sorted(used))}::VARCHAR[], e.key)),
-        lambda e: translate(lower(e.key), {literal(_NAME_NOISE)}, '') || '=' || {value}
-    )), chr(31))"""

@@ -1,16 +1,21 @@
 """Where else a person's id turns up: as the anonymous id of their devices, and in files' names."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 
-import duckdb
-
 from pulsepath.lake.erasure import salted_hash
-from pulsepath.sqltext import literal
 
 ANONYMOUS_PREFIX = "device:"
 """Before a device's id, this makes the user id of its events until someone logs in there."""
+
+
+ROW_HASH = "left(sha1(concat_ws(chr(31), device_id, epoch_us(ts), screen, event)), 16)"
+"""SQL for what an anonymous event is known by, however often and in whatever file it is sent."""
+
+
+def stored_id(typed: str) -> str:
+    """An id as it is stored: without the blanks around it, or the `.0` that pandas adds to a whole number."""
+    return re.sub(r"^(0|[1-9][0-9]*)\.0$", r"\1", typed.strip(" \0\t\n\u00a0\u200b\ufeff"))
 
 
 @dataclass(frozen=True)
@@ -26,12 +31,3 @@ class Erased:
                 if salted_hash(self.salt, name[first.start() : last.end()]) in self.hashes:
                     return f"{name[: first.start()]}(erased){self.blanked(name[last.end() :])}"
         return name
-
-
-def aliases(db: duckdb.DuckDBPyConnection, user_ids: Sequence[str]) -> list[str]:
-    """The anonymous ids of every device that these users logged in on. `db` must have `landed_events` in view."""
-    devices = db.execute(f"""
-        SELECT DISTINCT device_id FROM landed_events
-        WHERE user_id IN (SELECT unnest({literal(list(user_ids))}::VARCHAR[])) AND device_id IS NOT NULL
-        ORDER BY ALL""")
-    return [ANONYMOUS_PREFIX + device for (device,) in devices.fetchall()]

@@ -10,17 +10,26 @@ from typing import Literal
 
 from pydantic_core import to_json
 
-from pulsepath.config.sources import OPTIONAL_COLUMNS, REQUIRED_COLUMNS, IngestSettings, Source
+from pulsepath.config.kinds import KINDS, SourceKind
+from pulsepath.config.sources import IngestSettings, Source, without_secrets
 from pulsepath.errors import InputError
+from pulsepath.ingest import wearables
 from pulsepath.ingest.files import RawFile
+from pulsepath.ingest.formats.units import factor
 from pulsepath.ingest.identity import Erased
-from pulsepath.ingest.presets import PRESETS, Preset
+from pulsepath.ingest.presets import PRESETS, WEARABLES, Preset
 
-PROPERTY = "property:"
+PROPERTY = "properties."
+MAP_PREFIXES = {setting: f"{setting}." for setting in ("properties", "attributes", "contact_fields")}
+FILE_NAME = "@file"
+"""In a preset, this field holds the file's path."""
+_NOT_SHARED = ("event_id", "received_at", "sequence", "ended_at")
+_MINUTES = {"moderate_minutes", "vigorous_minutes"}
 _NOBODY = Erased()
 _PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 # These do not change what a file's rows become, or do so only through the fields, the zone or the path's user.
 _NOT_SHAPING = {"name", "path", "on_rewrite", "user_id_pattern", "preset", "columns", "timezone"}
+_NOT_SHAPING |= {"url", "storage_options", "cursor", "to_do", "same_day"}
 
 
 def plain(name: str) -> str:
@@ -75,17 +84,32 @@ class ResolvedSource:
         return self.source.date_order or self.preset.date_order
 
     @property
-    def columns(self) -> tuple[str, ...]:
-        return REQUIRED_COLUMNS[self.source.kind] + OPTIONAL_COLUMNS[self.source.kind]
+    def kind(self) -> SourceKind:
+        return KINDS[self.source.kind]
+
+    @property
+    def reads_file_name(self) -> bool:
+        return any(FILE_NAME in field.paths for field in self.fields.values())
+
+    @cached_property
+    def factors(self) -> dict[str, float]:
+        """What a column's numbers are multiplied by, where the file has them in another unit."""
+        measured = {name: field for name, field in self.fields.items() if name == "bpm" or name.endswith("_minutes")}
+        measured |= {name: field for name, field in self.fields.items() if name == "minutes"}
+        factors = {name: factor(name, field.paths[0], self.source.units.get(name)) for name, field in measured.items()}
+        return {name: value for name, value in factors.items() if value != 1}
 
     @cached_property
     def fields(self) -> dict[str, Field]:
-        fields = {column: Field((column,)) for column in self.columns if column != "session_id"}
-        for column, expression in self.preset.columns.items():
-            if column in fields:
+        fields = {column.name: Field((column.name,)) for column in self.kind.columns if column.found_by_name}
+        attributes = {MAP_PREFIXES["attributes"] + name: sql for name, sql in self.preset.attributes.items()}
+        for column, expression in (self.preset.columns | attributes).items():
+            if column in (*self.kind.required, *self.kind.optional, *attributes):
                 parts = _PLACEHOLDER.split(expression)
                 fields[column] = Field(tuple(parts[1::2]), tuple(parts[::2]))
-        named = self.source.columns | {PROPERTY + name: path for name, path in sorted(self.source.properties.items())}
+        named = dict(self.source.columns)
+        for setting, prefix in MAP_PREFIXES.items():
+            named |= {prefix + name: path for name, path in sorted(getattr(self.source, setting).items())}
         fields |= {column: Field((path,), is_named_in_config=True) for column, path in named.items()}
         # A field that the config gives to one column does not also feed another by its name alone.
         taken = {plain(path) for path in self.source.columns.values()}
@@ -94,7 +118,7 @@ class ResolvedSource:
             for column, field in fields.items()
             if field.paths != ("",)
             and not (column == "user_id" and self.source.user_id_pattern)
-            and not (field == Field((column,)) and column in ("event_id", "received_at") and plain(column) in taken)
+            and not (field == Field((column,)) and column in _NOT_SHARED and plain(column) in taken)
         }
 
     @cached_property
@@ -103,7 +127,8 @@ class ResolvedSource:
         limits = self.limits.model_dump(include={"missing_ids", "earliest_day", "max_hours_ahead"})
         fields = {column: (field.paths, field.between) for column, field in sorted(self.fields.items())}
         settings = self.source.model_dump(exclude=_NOT_SHAPING, exclude_defaults=True)
-        return hashlib.sha256(to_json([settings, fields, self.timezone, limits])).hexdigest()[:16]
+        shape = [settings, fields, self.timezone, limits, self.factors, wearables.fingerprint(self.source.preset)]
+        return hashlib.sha256(to_json(shape)).hexdigest()[:16]
 
     def score(self, names: Sequence[str]) -> int:
         """How many of the source's columns these names could feed."""
@@ -123,7 +148,12 @@ class ResolvedSource:
         JSON records leave out what they do not have, so there only the required columns can be asked for.
         """
         found = self.found_in(names)
-        required = set(REQUIRED_COLUMNS[self.source.kind])
+        required = set(self.kind.required)
+        if self.kind.one_of and not found & set(self.kind.one_of):
+            required.add(next((name for name in self.kind.one_of if name in self.fields), ""))
+        # One kind of minutes without the other is more likely a misnamed column than a device that has only one.
+        if found & _MINUTES and not is_json and self.source.preset not in WEARABLES:
+            required |= _MINUTES
         if self.source.kind == "events" and "device_id" in found:
             required.discard("user_id")
         for column, field in self.fields.items():
@@ -141,7 +171,7 @@ class ResolvedSource:
 
     def masked(self, path: str) -> str:
         """The path without anyone's id, for messages and for tables that outlive an erasure."""
-        printable = path.encode(errors="replace").decode()
+        printable = without_secrets(path).encode(errors="replace").decode()
         return self.erased.blanked(self.source.without_user(printable))
 
     def name_of(self, file: RawFile, member: str | None = None) -> str:
@@ -170,7 +200,7 @@ def locate(path: str, names: Sequence[str]) -> Location | None:
 
 
 def _missing(column: str, field: Field, names: Sequence[str], n_found: int) -> str:
-    setting = f"properties.{column.removeprefix(PROPERTY)}" if column.startswith(PROPERTY) else f"columns.{column}"
+    setting = column if "." in column else f"columns.{column}"
     # Without a header, the names would be someone's data; so none is quoted unless it is nearly the one wanted.
     nearest = difflib.get_close_matches(
         field.paths[0], [name for name in names if not re.search(r"\d|@", name)], 1, 0.7
@@ -178,6 +208,8 @@ def _missing(column: str, field: Field, names: Sequence[str], n_found: int) -> s
     advice = f"did you mean {nearest[0]!r}? Set {setting}" if nearest else f"set {setting} to the file's name for it"
     if column == "user_id":
         advice += ", or user_id_pattern if the id is in the path"
+    if column in _MINUTES:
+        advice += ', or to "" if it has none'
     if not n_found:
         advice += " (or header, if the file has no header row)"
     return f"it has no column {field.paths[0]!r}; {advice}"

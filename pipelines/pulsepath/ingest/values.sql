@@ -23,6 +23,15 @@ CREATE OR REPLACE MACRO read_number(t, may_be_thousands) AS CASE
         THEN try_cast(replace(regexp_replace(t, '\.(\d{3}[.,])|[ \x{a0}\x{202f}]', '\1', 'g'), ',', '.') AS DOUBLE)
 END;
 
+CREATE OR REPLACE MACRO has_thousands(t, mark) AS regexp_full_match(t, '[+-]?[1-9]\d{0,2}(' || mark || '\d{3}){1,4}');
+
+-- A property stays text, but a number in it is spelled as SQL reads it.
+CREATE OR REPLACE MACRO with_decimal_point(t, points_mark_thousands) AS CASE
+    WHEN regexp_full_match(t, '-?(\d+|\d{1,3}(\.\d{3})+),\d+') OR points_mark_thousands AND has_thousands(t, '\.')
+        THEN replace(replace(t, '.', ''), ',', '.')
+    ELSE t
+END;
+
 CREATE OR REPLACE MACRO read_flag(t) AS CASE
     WHEN is_no_value(t) OR lower(t) IN ('false', 'f', 'no', 'n', '0', '0.0', 'off') THEN false
     WHEN lower(t) IN ('true', 't', 'yes', 'y', '1', '1.0', 'on', 'x') THEN true
@@ -151,20 +160,26 @@ CREATE OR REPLACE MACRO read_spreadsheet_time(t) AS written(
 CREATE OR REPLACE MACRO json_member(doc, name) AS
     try(json_extract_string(doc, '/' || replace(replace(name, '~', '~0'), '/', '~1')));
 
--- GA4 keeps a parameter's value under one of four keys, by its type.
-CREATE OR REPLACE MACRO typed_value(v) AS CASE WHEN starts_with(v, '{') THEN coalesce(
-    json_member(v, 'string_value'), json_member(v, 'int_value'), json_member(v, 'double_value'), json_member(v, 'float_value')
-) ELSE v END;
+CREATE OR REPLACE MACRO json_members(doc, pointers) AS
+    CASE WHEN starts_with(doc, '{') THEN try(json_extract_string(doc, pointers)) END;
 
--- One step into JSON. In a list, a name is a position, the key of a {key, value} pair, or a member of any item.
-CREATE OR REPLACE MACRO step_into(doc, name) AS coalesce(
-    json_member(doc, name),
-    CASE WHEN starts_with(doc, '[') THEN list_any_value(list_transform(
-        list_filter(try(json_extract_string(doc, '$[*]')), lambda item: contains(item, name) OR contains(item, '\')),
+CREATE OR REPLACE MACRO json_pairs(doc) AS
+    CASE WHEN starts_with(doc, '[') THEN try(json_transform(doc, '[{"key": "VARCHAR", "value": "VARCHAR"}]')) END;
+
+-- GA4 keeps a parameter's value under one of four keys, by its type.
+CREATE OR REPLACE MACRO typed_value(v) AS CASE
+    WHEN starts_with(v, '{')
+        THEN list_any_value(try(json_extract_string(v, ['/string_value', '/int_value', '/double_value', '/float_value'])))
+    ELSE v
+END;
+
+-- In a list, a name is the key of a {key, value} pair, a position, or a member of any item.
+CREATE OR REPLACE MACRO list_member(doc, pairs, name) AS CASE
+    WHEN pairs[1].key IS NOT NULL AND NOT regexp_full_match(name, '\d+|key|value')
+        THEN list_transform(list_filter(pairs, lambda pair: pair.key = name), lambda pair: typed_value(pair.value))[1]
+    ELSE coalesce(json_member(doc, name), list_any_value(list_transform(
+        try(json_extract_string(doc, '$[*]')),
         lambda item: CASE WHEN json_member(item, 'key') = name THEN typed_value(json_member(item, 'value'))
             ELSE json_member(item, name) END
-    )) END
-);
-
-CREATE OR REPLACE MACRO nested(doc, names) AS
-    CASE WHEN doc IS NOT NULL THEN list_reduce(names, lambda outer_doc, name: step_into(outer_doc, name), doc) END;
+    )))
+END;

@@ -1,2 +1,2 @@
 {% import 'macros/ingest.sql' as ingest with context %}
-{{ ingest.first_day_to_redo('activity_summaries') }}
+{{ ingest.first_day_to_redo(['landed_activity'], ['activity']) }}

@@ -1,2 +1,2 @@
 {% import 'macros/ingest.sql' as ingest with context %}
-{{ ingest.first_day_to_redo('events') }}
+{{ ingest.first_day_to_redo(['landed_events', 'claimed_events'], ['events']) }}

@@ -1,2 +1,2 @@
 {% import 'macros/ingest.sql' as ingest with context %}
-{{ ingest.kept('external_factors') }}
+SELECT DISTINCT user_id, day, factor FROM {{ ingest.statements('landed_external_factors', 'day', since, day) }}

@@ -1,2 +1,2 @@
 {% import 'macros/ingest.sql' as ingest with context %}
-{{ ingest.first_day_to_redo('external_factors') }}
+{{ ingest.first_day_to_redo(['landed_external_factors'], ['external_factors']) }}

@@ -1,2 +1,2 @@
 {% import 'macros/ingest.sql' as ingest with context %}
-{{ ingest.first_day_to_redo('goals_given') }}
+SELECT least({{ day }}, ({{ ingest.first_day_to_redo(['landed_goals_given'], ['goals_given'], 'week_start') }}))

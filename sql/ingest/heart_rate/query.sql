@@ -1,2 +1,3 @@
 {% import 'macros/ingest.sql' as ingest with context %}
-SELECT *, NULL AS ended_at FROM ({{ ingest.kept('heart_rate') }})
+SELECT user_id, ts, day, tiebreak, bpm, device_id, ts + to_seconds(seconds) AS ended_at
+FROM {{ ingest.kept('landed_heart_rate', 'record_ties') }}

@@ -1,2 +1,2 @@
 {% import 'macros/ingest.sql' as ingest with context %}
-{{ ingest.first_day_to_redo('heart_rate') }}
+{{ ingest.first_day_to_redo(['landed_heart_rate'], ['heart_rate']) }}

@@ -1,2 +1,3 @@
 {% import 'macros/ingest.sql' as ingest with context %}
-{{ ingest.kept('self_efficacy') }}
+SELECT user_id, ts, day, tiebreak, question, answer
+FROM {{ ingest.kept('landed_self_efficacy', 'record_ties') }}

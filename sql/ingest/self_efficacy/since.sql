@@ -1,2 +1,2 @@
 {% import 'macros/ingest.sql' as ingest with context %}
-{{ ingest.first_day_to_redo('self_efficacy') }}
+{{ ingest.first_day_to_redo(['landed_self_efficacy'], ['self_efficacy']) }}

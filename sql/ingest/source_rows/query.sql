@@ -1,28 +1,54 @@
-{% set shards, since = 1, day.min.replace(year=1900) %}
+{% set shards, beginning = 1, day.min.replace(year=1900) %}
 {% import 'macros/ingest.sql' as ingest with context %}
-SELECT source, kind, file || parts[part] AS file, line, fate, NULL AS reason
-FROM (
-    {% for table in ingest.TABLES %}
-    SELECT file_id, part, line, CASE
-        WHEN is_excluded THEN 'excluded'
-        WHEN day > {{ ingest.last_day(table) }} THEN 'held'
-        WHEN duplicate.line IS NOT NULL THEN 'duplicate'
-        ELSE 'kept'
-    END AS fate
-    FROM {{ ingest.placed_rows(table, since) }}
-    LEFT JOIN ({{ ingest.duplicates(table, since) }}) AS duplicate USING (file_id, part, line)
-    UNION ALL
+{% set kinds = config.ingest.kinds.values() | list %}
+WITH timed AS (
+    SELECT user_id, ts, day, is_wall_clock, read_in_zone, file_id, part, line
+    FROM {{ ingest.owned_events('landed_events', 'claimed_events') }}
+    {% for kind in kinds if kind.is_timed and kind.name != 'events' %}
+    UNION ALL SELECT user_id, ts, day, is_wall_clock, read_in_zone, file_id, part, line FROM {{ kind.landed_table | name }}
     {% endfor %}
-    SELECT file_id, part, line, 'held' FROM landed_anonymous_events WHERE day > {{ day }} + 1
-    UNION ALL
-    SELECT file_id, part, line, CASE
-        WHEN known_users.is_excluded THEN 'excluded'
-        WHEN row_number() OVER (PARTITION BY user_id, source ORDER BY (as_of, file_id, part, line) DESC) > 1 THEN 'duplicate'
-        ELSE 'kept'
-    END
-    FROM landed_users JOIN source_files USING (file_id) JOIN known_users USING (user_id)
+),
+repeats AS (
+    SELECT file_id, part, line FROM event_ties WHERE is_repeat
+    UNION SELECT file_id, part, line FROM record_ties WHERE is_repeat
+    UNION SELECT old_file_id, part, line FROM replaced_rows
+    {% for kind in kinds if not kind.is_timed %}
+    UNION (
+        SELECT file_id, part, line
+        FROM {{ ingest.standing(kind.landed_table) }} AS stated JOIN source_files USING (file_id)
+        WINDOW subject AS (
+            PARTITION BY user_id{% for column in kind.about %}, {{ column | name }}{% endfor %}{% for column in kind.one_of %}, {{ column | name }} IS NULL{% endfor %}
+        )
+        QUALIFY rank() OVER (
+            subject ORDER BY stated.as_of DESC, file_id DESC,
+            CASE WHEN NOT list_contains(CAST({{ config.sources | selectattr('same_day', 'eq', 'add') | map(attribute='name') | list }} AS VARCHAR[]), source)
+                AND {{ 'action' not in kind.about }} THEN line END DESC
+        ) > 1
+    )
+    {% endfor %}
+),
+landed AS (
+    SELECT user_id, file_id, part, line, day > {{ day }} AS is_held FROM {{ ingest.placed('timed', beginning) }}
+    UNION ALL SELECT user_id, file_id, part, line, true FROM landed_anonymous_events WHERE day > {{ day }} + 1
+    UNION ALL SELECT user_id, file_id, part, line, true FROM landed_events
+        WHERE day > {{ day }} + 1 AND user_id IN (SELECT alias FROM user_aliases)
+    {% for kind in kinds if not kind.is_timed %}
+    UNION ALL SELECT
+        user_id, file_id, part, line,
+        {% if kind.days_ahead is none %}false{% else %}{{ kind.day_column | name }} > {{ day }} + {{ kind.days_ahead }}{% endif %}
+    FROM {{ kind.landed_table | name }}
+    {% endfor %}
 )
-JOIN source_files USING (file_id)
+SELECT
+    source, kind, file || parts[part] AS file, line,
+    CASE
+        WHEN {{ ingest.is_excluded('landed.user_id') }} THEN 'excluded'
+        WHEN is_held THEN 'held'
+        WHEN repeats.line IS NOT NULL THEN 'duplicate'
+        ELSE 'kept'
+    END AS fate,
+    NULL AS reason
+FROM landed LEFT JOIN repeats USING (file_id, part, line) JOIN source_files USING (file_id)
 UNION ALL
 SELECT rejected_rows.source, kind, rejected_rows.file, line, 'rejected', reason
 FROM rejected_rows JOIN source_files USING (file_id)

@@ -1,0 +1,10 @@
+{% import 'macros/ingest.sql' as ingest with context %}
+{% import 'macros/ties.sql' as ties with context %}
+WITH owned AS NOT MATERIALIZED (FROM {{ ingest.standing(ingest.owned_events('landed_events', 'claimed_events')) }}),
+recent AS NOT MATERIALIZED (FROM {{ ingest.placed('owned', since) }}),
+-- An event may be sent again with a later time.
+earlier_ids AS (
+    SELECT user_id, id_hash FROM owned
+    WHERE day < {{ since }} - 1 AND id_hash IN (SELECT id_hash FROM owned WHERE day >= {{ since }} - 1 AND id_hash IS NOT NULL)
+)
+FROM ({{ ties.ties('recent', config.ingest.kinds.events, 'earlier_ids') }})

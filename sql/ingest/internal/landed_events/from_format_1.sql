@@ -1,0 +1,2 @@
+{% import 'macros/format_1.sql' as format_1 with context %}
+{{ format_1.events('landed_events') }}

@@ -1,0 +1,2 @@
+{% import 'macros/ingest.sql' as ingest with context %}
+{{ ingest.first_day_to_redo(['landed_workouts'], ['workouts']) }}

@@ -14,7 +14,7 @@ from pulsepath.goals.policy import decide
 from pulsepath.goals.priors import prior_tables
 from pulsepath.lake.manifest import latest
 from pulsepath.outputs.exports import rewrite_exports
-from tests.goals.apps import RULES, App, on
+from tests.goals.apps import RULES, App, day_of_exercise, on
 from tests.goals.histories import SETTINGS
 
 
@@ -107,6 +107,15 @@ def test_backfills_and_runs_for_earlier_weeks_issue_nothing(app):
     assert app.rows("FROM goals") == []
     app.run(on(1, 7)).run(on(0, 7))
     assert app.rows("SELECT week_start FROM goals") == [(on(2),)]
+
+
+def test_zeros_from_a_tracker_that_has_stopped_counting_steps_are_not_a_miss(app):
+    for user, steps in ("unworn", None), ("resting", 2000):
+        for weekday in range(1, 8):
+            app.add("activity_daily", **day_of_exercise(user, on(0, weekday), 60), steps=7000)
+            app.add("activity_daily", **day_of_exercise(user, on(1, weekday), 0), steps=steps)
+        app.shown(user, 1, 360)
+    assert app.run(on(1, 7)).goals(2, "previous_outcome") == {"unworn": "unknown", "resting": "missed"}
 
 
 def test_this_weeks_goals_hold_until_next_weeks_are_issued(app):

@@ -89,7 +89,11 @@ def test_the_guard_rails_hold_for_any_history_circumstances_and_tables(seed):
 def test_the_network_takes_the_option_of_highest_expected_utility():
     decisions = decisions_for(*random_people(np.random.default_rng(5), 200, 20))
     chosen = decisions.expected_utility[np.arange(200), (decisions.goal - 1) // 120]
-    assert (chosen == np.nanmax(decisions.expected_utility, axis=1)).all()
+    assert (chosen == np.nanmax(decisions.expected_utility, axis=1))[decisions.belief.active > 0.5].all()
+
+
+def test_someone_who_has_stopped_is_not_left_at_a_high_goal():
+    assert decisions_for([(600, 2000, None)] * 4 + [(600, 0, None)] * 2).goal.tolist() == [480]
 
 
 def test_the_same_last_week_leads_to_different_goals_after_different_pasts():

@@ -52,7 +52,7 @@ class ExerciseSettings(Section):
     least_coverage: float = Field(default=0.6, ge=0, le=1)
     """A week is only partly observed if the person was recorded for less than this share of their usual time."""
     usual_weeks: int = Field(default=8, ge=2, le=52)
-    """How many earlier weeks say what is usual for a person: their coverage, their longest day, whether they run."""
+    """How many earlier weeks say how much of the time a person is usually recorded."""
 
     @model_validator(mode="after")
     def _ranges_are_in_order(self) -> Self:
@@ -129,6 +129,8 @@ class GoalSettings(Section):
     """The rule table takes a week's mean answer as high from this value."""
     inactive_after_weeks: int = Field(default=4, ge=1, le=52)
     """People with no activity data and no answers for this long get no new goals until they return."""
+    recent_weeks: int = Field(default=4, ge=2, le=52)
+    """A first goal, the length of workouts and the offer of running go by what the person did in this many weeks."""
     min_age: int = Field(default=18, ge=0, le=120)
     """Anyone known to be younger gets no goals."""
     pause_on_warning: bool = True

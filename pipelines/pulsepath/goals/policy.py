@@ -136,7 +136,9 @@ def decide(history: History, now: Circumstances, tables: Tables, settings: GoalS
             people = alike & (stage == week)
             weights = week_weights(week, settings)
             utility[people] = planner.expected_utility(belief.hidden[people], leeway.options[people], weights)
-    by_network = states.GOALS[np.nanargmax(utility, axis=1)]
+    # The plan supposes that the person has not quit. Where they seem to have, the easiest goal is the way back.
+    stopped = last.missed & (belief.active < 0.5)
+    by_network = states.GOALS[np.where(stopped, leeway.options.argmax(axis=1), np.nanargmax(utility, axis=1))]
 
     high, low = last.self_efficacy >= settings.high_self_efficacy, last.self_efficacy < settings.high_self_efficacy
     by_rule = rule_goal(leeway.start, up=last.met & high, down=last.missed & low)

@@ -24,18 +24,17 @@ habits AS (
         user_id,
         bool_or(ill) FILTER (week_start >= {{ week }} - 7) AS ill,
         bool_or(unrecognised) FILTER (week_start >= {{ week }} - 7) AS unrecognised,
-        max(longest_day_minutes) FILTER (week_start < {{ week }}) AS longest_day_minutes,
-        max(longest_vigorous_minutes) FILTER (week_start < {{ week }}) AS longest_vigorous_minutes,
-        list(met_minutes ORDER BY week_start DESC) FILTER (fully_observed AND week_start < {{ week }}) AS observed
-    FROM weeks
-    WHERE week_start >= {{ week }} - {{ 7 * config.exercise.usual_weeks }}
+        max(longest_day_minutes) FILTER (lately) AS longest_day_minutes,
+        max(longest_vigorous_minutes) FILTER (lately) AS longest_vigorous_minutes,
+        list(met_minutes ORDER BY week_start DESC) FILTER (fully_observed AND lately) AS observed
+    FROM (SELECT *, week_start < {{ week }} AS lately FROM weeks WHERE week_start >= {{ week }} - {{ 7 * config.goals.recent_weeks }})
     GROUP BY user_id
 ),
 
 time_off AS (
     SELECT
         user_id,
-        max(last_day) >= {{ week }} - 7 AS lately,
+        max(last_day) >= {{ week }} - 7 AS was_paused,
         sum(greatest(least(last_day + 1, {{ week }}) - greatest(first_day, coalesce(last_goal, {{ week }})), 0)) // 7 AS whole_weeks
     FROM pauses
     LEFT JOIN (
@@ -57,7 +56,7 @@ SELECT
     list_sort(list_distinct(coalesce(training_days, []))) AS training_days,
     coalesce(ill, false) AS ill,
     coalesce(unrecognised, false) AS unrecognised,
-    coalesce(lately, false) AS was_paused,
+    coalesce(was_paused, false) AS was_paused,
     CAST(coalesce(whole_weeks, 0) AS INTEGER) AS paused_weeks,
     if(len(observed) >= 2, least(observed[1], observed[2]), NULL) AS baseline,
     max_met_minutes,

@@ -15,7 +15,8 @@ WITH days AS (
         -- Coverage is judged by time at rest, so that doing less never looks like being seen less.
         if(source = 'workouts' AND wear_minutes IS NULL AND steps IS NULL, 0, greatest(observed_minutes - moderate_minutes - vigorous_minutes, 0))
             AS idle_minutes,
-        met_minutes = 0 OR wear_minutes >= {{ ALL_DAY_WEAR }} OR steps IS NOT NULL AS in_background
+        met_minutes = 0 OR wear_minutes >= {{ ALL_DAY_WEAR }} OR steps IS NOT NULL AS in_background,
+        source = 'summary' AND met_minutes = 0 AND steps IS NULL AS blank
     FROM activity_daily
     UNION ALL BY NAME
     SELECT user_id, day, answer FROM self_efficacy
@@ -24,7 +25,7 @@ WITH days AS (
     UNION ALL BY NAME
     SELECT user_id, CAST(unnest(generate_series({{ monday_of("first_day") }}, last_day, INTERVAL 7 DAY)) AS DATE) AS day, true AS down
     FROM unobserved_spells
-    WHERE feed = 'exercise' AND last_day >= {{ since }} - {{ earlier_days }}
+    WHERE feed = 'exercise' AND last_day >= {{ since }} - {{ 2 * earlier_days }}
 ),
 
 -- Rounding hides the order of summing.
@@ -41,7 +42,8 @@ totals AS (
         max(moderate_minutes + vigorous_minutes) AS longest_minutes,
         max(vigorous_minutes) AS longest_vigorous_minutes,
         count(met_minutes) AS days_with_data,
-        round(sum(idle_minutes), 6) AS idle,
+        round(sum(idle_minutes), 6) AS idle_on_all_days,
+        count(*) FILTER (blank) AS blank_days,
         bool_or(in_background) AS in_background,
         round(avg(answer), 6) AS self_efficacy,
         count(answer) AS answers,
@@ -52,19 +54,30 @@ totals AS (
         coalesce(met > {{ exercise.most_weekly_met_minutes }}, false) AS beyond_belief,
         count(*) FILTER (implausible) > 0 AS has_implausible_day
     FROM days
-    WHERE day >= {{ since }} - {{ earlier_days }}
+    WHERE day >= {{ since }} - {{ 2 * earlier_days }}
     GROUP BY user_id, week_start
+),
+
+-- Where a tracker reports steps, a summary of zeros without any is a day on which it was not worn.
+worn AS (
+    SELECT
+        *,
+        if(count(steps) OVER lately > 0, blank_days, 0) AS unworn_days,
+        idle_on_all_days - 1440 * unworn_days AS idle,
+        days_with_data > unworn_days AND NOT feed_down AS counts
+    FROM totals
+    WINDOW lately AS (PARTITION BY user_id ORDER BY week_start - DATE '1970-01-05' RANGE {{ earlier_days }} PRECEDING)
 ),
 
 -- The upper quartile, so that a few thin weeks do not become the usual. A first week is held against its own days.
 compared AS (
     SELECT
         *,
-        coalesce(quantile_disc(idle, 0.75) FILTER (counts) OVER earlier, 7 * idle / days_with_data) AS usual_idle,
+        coalesce(quantile_disc(idle, 0.75) FILTER (counts) OVER earlier, 7 * idle / (days_with_data - unworn_days)) AS usual_idle,
         coalesce(avg(moderate + vigorous) FILTER (counts) OVER earlier, moderate + vigorous) AS usual_active,
         usual_idle > 2 * usual_active
             AND (in_background OR bool_or(in_background OR days_with_data >= 6) OVER earlier) AS records_rest
-    FROM (SELECT *, days_with_data > 0 AND NOT feed_down AS counts FROM totals)
+    FROM worn
     WINDOW earlier AS (PARTITION BY user_id ORDER BY week_start - DATE '1970-01-05' RANGE BETWEEN {{ earlier_days }} PRECEDING AND 1 PRECEDING)
 )
 

@@ -11,8 +11,8 @@ from benchmarks.harness import CLICKS_CONFIG, EVE, LAST_DAY, Cost, deliver, meas
 from tests.comparisons.simulations import METRICS, false_verdicts
 
 _ATTRIBUTES = CLICKS_CONFIG.replace(
-    'kind = "events"', 'kind = "events"\nattributes = { platform = "platform", app_version = "app_version" }'
-).replace('kind = "users"', 'kind = "users"\nattributes = { arm = "arm" }')
+    'kind = "events"', 'kind = "events"\nattributes = { platform = "os", app_version = "version" }'
+).replace('kind = "users"', 'kind = "users"\nattributes = { arm = "onboarding" }')
 _BREAKDOWNS = 'breakdowns = ["platform", "app_version", "arm", ["segment", "platform"]]\n'
 
 

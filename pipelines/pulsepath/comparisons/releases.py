@@ -14,10 +14,11 @@ _WEEK = timedelta(days=7)
 
 
 def build(run: Run) -> None:
+    run.db.execute("CREATE TABLE compared AS " + run.render_file("release_changes/compared.sql"))
+    run.delete("release_changes", "release NOT IN (SELECT release FROM compared)")
     # Releases on one weekday are compared over the same windows, which are then read only once.
     alike: dict[tuple[int, int], list[tuple[str, date]]] = defaultdict(list)
-    due = run.db.execute("SELECT release, release_day FROM releases WHERE release_day >= ?", [run.since]).fetchall()
-    for name, day in due:
+    for name, day in run.db.execute("FROM compared ANTI JOIN release_changes USING (release)").fetchall():
         alike[day.weekday(), min((run.day - day).days + 1, _WEEK.days)].append((name, day))
 
     changes = []

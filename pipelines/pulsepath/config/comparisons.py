@@ -86,6 +86,8 @@ class ComparisonSettings(Section):
     """A release is judged against the week-on-week changes of this many weeks before it."""
     release_share: float = Field(default=0.1, gt=0)
     """An app version is released once those who took it up in a week come to this share of a day's active users."""
+    max_versions: int = Field(default=8, ge=0)
+    """Of the releases found by app version, the latest this many are compared. Those under `[releases]` all are."""
     stay_days: Days = 28
     """In `staying_signals`, a user stays if they log in during this many days after their first week."""
     stay_users: PositiveInt = 20_000

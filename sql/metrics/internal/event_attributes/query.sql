@@ -1,7 +1,19 @@
-WITH combinations AS (
+WITH described AS NOT MATERIALIZED (
+    FROM events WHERE day >= {{ since }} AND (segment IS NOT NULL OR cardinality(attributes) > 0)
+),
+
+-- On most days every event says what the day before's did, and hashes show that without unpacking any.
+unusual_days AS (
+    SELECT user_id, day, min(digest) AS lowest, max(digest) AS highest
+    FROM (SELECT user_id, day, hash(is_passive, segment, attributes) AS digest FROM described)
+    GROUP BY user_id, day
+    WINDOW history AS (PARTITION BY user_id ORDER BY day)
+    QUALIFY lowest <> highest OR lag(lowest) OVER history IS DISTINCT FROM lowest OR lag(highest) OVER history <> lowest
+),
+
+combinations AS (
     SELECT user_id, day, is_passive, segment, attributes, max(ts) AS ts
-    FROM events
-    WHERE day >= {{ since }} AND (segment IS NOT NULL OR cardinality(attributes) > 0)
+    FROM described SEMI JOIN unusual_days USING (user_id, day)
     GROUP BY ALL
 ),
 

@@ -32,8 +32,9 @@ def ask(app):
         CREATE TABLE users AS FROM 'users.csv';
         CREATE TABLE clicks AS SELECT *, parse_filename(filename, true)::DATE AS arrived FROM 'clicks/*.csv';
         CREATE TABLE good AS
-        SELECT clicks.*, timezone(users.timezone, timestamp) AS local, local::DATE AS day, country
-        FROM clicks JOIN users ON userId = user_id WHERE year(timestamp) > 2000""")
+        SELECT clicks.*, timezone(users.timezone, timestamp) AS local, local::DATE AS day, country, onboarding
+        FROM clicks JOIN users ON userId = user_id WHERE year(timestamp) > 2000;
+        CREATE TABLE visits AS FROM good WHERE event NOT IN ('reminder_delivered', 'app_uninstalled')""")
     return lambda sql: db.sql(sql).fetchall()
 
 
@@ -44,7 +45,7 @@ def test_the_config_is_valid_and_names_every_file(app):
     named = {path for source in sources for path in app.parent.glob(source.path)}
     assert named == set((app.parent / "raw").rglob("*.*"))
     assert {path.suffix for path in named} == {".csv", ".jsonl", ".parquet"}
-    assert len({source.kind for source in sources}) == 7
+    assert len({source.kind for source in sources}) == 8
 
 
 def test_walks_follow_the_planted_chains():
@@ -63,7 +64,7 @@ def test_walks_follow_the_planted_chains():
 def test_people_keep_local_hours_and_a_weekly_rhythm(ask):
     for _, small_hours in ask("SELECT country, avg((hour(local) BETWEEN 2 AND 4)::INT) FROM good GROUP BY 1"):
         assert small_hours < 0.001
-    logins = dict(ask("SELECT dayname(day), count(DISTINCT (userId, day)) FROM good GROUP BY 1"))
+    logins = dict(ask("SELECT dayname(day), count(DISTINCT (userId, day)) FROM visits GROUP BY 1"))
     assert logins["Monday"] > 1.15 * logins["Saturday"]
 
 
@@ -71,7 +72,7 @@ def test_some_people_come_once_and_some_return_after_churning(ask):
     [(once, returned)] = ask("""
         WITH gaps AS (
             SELECT userId, day - lag(day) OVER (PARTITION BY userId ORDER BY day) AS gap
-            FROM (SELECT DISTINCT userId, day FROM good))
+            FROM (SELECT DISTINCT userId, day FROM visits))
         SELECT avg((longest IS NULL)::INT), count_if(longest > 31) / count(*)
         FROM (SELECT max(gap) AS longest FROM gaps GROUP BY userId)""")
     assert 0.15 < once < 0.4
@@ -86,6 +87,53 @@ def test_the_feed_has_duplicate_late_and_bad_rows_but_none_early(ask):
     [(least, most)] = ask(f"SELECT min(arrived - day), max(arrived - day) FROM good WHERE arrived = '{LAST_DAY}'")
     assert least == 0 < most
     assert ask("SELECT count(*) FROM good WHERE day > arrived") == [(0,)]
+
+
+def test_reminders_outlast_visits_and_nothing_follows_an_uninstall(ask):
+    [(reminded_after_leaving, uninstalled, seen_afterwards)] = ask("""
+        SELECT count_if(reminded > visited + 14), count(uninstalled),
+            count_if(greatest(reminded, visited) > uninstalled)
+        FROM (
+            SELECT max(day) FILTER (event = 'reminder_delivered') AS reminded,
+                max(day) FILTER (screen <> '') AS visited,
+                max(day) FILTER (event = 'app_uninstalled') AS uninstalled
+            FROM good GROUP BY userId)""")
+    assert reminded_after_leaving > 300 and uninstalled > 100 and seen_afterwards == 0
+
+
+def test_android_alone_is_missing_for_five_days_long_ago(ask):
+    missing = ask("SELECT day, any_value(os) FROM good GROUP BY day HAVING count(DISTINCT os) = 1 ORDER BY day")
+    assert missing[:5] == [(LAST_DAY - timedelta(145 - n), "ios") for n in range(5)]
+    assert all(day > LAST_DAY for day, _ in missing[5:])
+
+
+def test_the_last_release_breaks_one_step_on_android(ask):
+    shares = ask("""
+        SELECT os, version, avg(coalesce(next = 'lesson', false)::INT)
+        FROM (
+            SELECT *, lead(screen) OVER (PARTITION BY userId, day ORDER BY timestamp) AS next
+            FROM good WHERE screen <> '')
+        WHERE screen = 'library' GROUP BY ALL""")
+    assert len(shares) == 6
+    for os, version, share in shares:
+        assert share < 0.1 if (os, version) == ("android", 4.2) else share > 0.4
+
+
+def test_the_new_onboarding_and_the_calls_bring_people_back(ask):
+    second_day = dict(
+        ask("""
+        SELECT onboarding, avg(list_contains(days, days[1] + 1)::INT)
+        FROM (SELECT onboarding, list(DISTINCT day ORDER BY day) AS days FROM visits GROUP BY userId, onboarding)
+        GROUP BY onboarding""")
+    )
+    assert second_day["new"] > second_day["old"] + 0.15
+    came_back = dict(
+        ask("""
+        SELECT status, avg(EXISTS (
+            FROM visits WHERE userId = user_id AND day - calls.timestamp::DATE BETWEEN 1 AND 14)::INT)
+        FROM 'calls/*.csv' AS calls GROUP BY status""")
+    )
+    assert came_back["contacted"] > came_back["held_out"] + 0.1
 
 
 def test_watches_record_workouts_and_some_people_wear_two(ask):

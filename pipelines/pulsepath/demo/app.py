@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from datetime import UTC, date, datetime, timedelta
 from importlib.resources import files
 from pathlib import Path
+from string import Template
 
 import numpy as np
 
@@ -11,7 +12,8 @@ from pulsepath.demo.clicks import draw_clicks
 from pulsepath.demo.exercise import Programme
 from pulsepath.demo.feeds import Feeds, write_table
 from pulsepath.demo.folder import CONFIG, DemoFolder
-from pulsepath.demo.people import Calendar, Logins, People
+from pulsepath.demo.people import Calendar, People
+from pulsepath.demo.story import Day, Story
 from pulsepath.errors import ConfigError
 
 EVENTS_PER_SESSION = 5.42  # The mean over the journeys, actions and resent rows included.
@@ -40,43 +42,44 @@ def write_app(
             raise ConfigError(f"The demo's {name} must be between {lowest} and {highest:,}, not {value}.")
     folder = DemoFolder(directory)
     calendar = Calendar(last_day or datetime.now(UTC).date() - timedelta(1), days)
-    people_seed, login_seed, click_seed, exercise_seed = np.random.SeedSequence(seed).spawn(4)
+    people_seed, login_seed, click_seed, exercise_seed, story_seed = np.random.SeedSequence(seed).spawn(5)
     people = People(users, calendar, np.random.default_rng(people_seed))
-    write_table(folder, "raw/users.csv", people.table(), quoting="needed")
-
-    scale = 1.0
-    if events is not None:
-        sessions = sum(logins.expected_sessions.sum() for logins in _daily_logins(people, login_seed))
-        scale = events / EVENTS_PER_SESSION / sessions
+    story = Story(people, np.random.default_rng(story_seed))
+    write_table(folder, "raw/users.csv", people.table(**story.user_columns()), quoting="needed")
+    scale = 1.0 if events is None else _scale_for(events, story.play(login_seed))
 
     feeds, programme = Feeds(folder, calendar), Programme(people, np.random.default_rng(exercise_seed))
     rng, next_event_id = np.random.default_rng(click_seed), 1
-    for day, logins in _periods(_daily_logins(people, login_seed), calendar, scale, daily_files):
-        clicks, arrival = draw_clicks(people, logins, scale, next_event_id, rng)
+    for period in _periods(story.play(login_seed), calendar, scale, daily_files):
+        clicks, arrival = draw_clicks(story, period, scale, next_event_id, rng)
         next_event_id += len(clicks)
         feeds.send("clicks", clicks, arrival)
-        for delivery in programme.deliveries_through(day):
+        for day in period:
+            feeds.send("calls", day.contacts, np.full(len(day.contacts), day.number))
+        for delivery in programme.deliveries_through(period[-1].number):
             feeds.send(*delivery)
-        feeds.export(day)
+        feeds.export(period[-1].number)
 
+    dates = {name: calendar.date(day) for name, day in story.day_of.items()}
     with folder.create(CONFIG) as config:
-        config.write(files(__package__).joinpath(CONFIG).read_bytes())
+        config.write(Template(files(__package__).joinpath(CONFIG).read_text("utf-8")).substitute(dates).encode())
     return directory / CONFIG
 
 
-def _daily_logins(people: People, seed: np.random.SeedSequence) -> Iterator[Logins]:
-    rng = np.random.default_rng(seed)
-    return (people.logins(day, rng) for day in range(people.calendar.days))
+def _scale_for(events: int, days: Iterator[Day]) -> float:
+    """Reminders thin out with the sessions, but never come more often than usual."""
+    counts = [(EVENTS_PER_SESSION * day.logins.expected_sessions.sum(), len(day.reminded)) for day in days]
+    in_sessions, reminders = np.sum(counts, axis=0)
+    return float(max(events / (in_sessions + reminders), (events - reminders) / in_sessions))
 
 
-def _periods(
-    daily_logins: Iterator[Logins], calendar: Calendar, scale: float, daily_files: int
-) -> Iterator[tuple[int, Logins]]:
-    """Each file's last day, and the logins since the file before."""
+def _periods(days: Iterator[Day], calendar: Calendar, scale: float, daily_files: int) -> Iterator[list[Day]]:
+    """The days of each file."""
     period, sessions = [], 0.0
-    for day, logins in enumerate(daily_logins):
-        period.append(logins)
-        sessions += scale * logins.expected_sessions.sum()
-        if calendar.date(day + 1).day == 1 or day + 1 >= calendar.days - daily_files or sessions > SESSIONS_PER_FILE:
-            yield day, Logins.concatenate(period)
+    for day in days:
+        period.append(day)
+        sessions += scale * day.logins.expected_sessions.sum()
+        is_daily = day.number + 1 >= calendar.days - daily_files
+        if calendar.date(day.number + 1).day == 1 or is_daily or sessions > SESSIONS_PER_FILE:
+            yield period
             period, sessions = [], 0.0

@@ -21,6 +21,7 @@ SUFFIXES = {
     "goals": ".csv",
     "questionnaires": ".jsonl",
     "diary": ".jsonl",
+    "calls": ".csv",
 }
 
 

@@ -85,7 +85,7 @@ class People:
         opens = (tenure == 0) | (rng.random(len(user)) < chance * WEEKDAY_PULL[self.calendar.date(day).weekday()])
         return Logins(user[opens], np.full(opens.sum(), day), 1 + (self.keenness[user] * vigour)[opens])
 
-    def table(self) -> pa.Table:
+    def table(self, **more: pa.Array) -> pa.Table:
         return pa.table(
             {
                 "user_id": self.ids,
@@ -95,6 +95,7 @@ class People:
                 "is_staff": self.is_staff,
                 "opted_out": self.opted_out,
                 "training_days": pa.array(TRAINING_DAYS).take(self.training_days),
+                **more,
             }
         )
 
@@ -106,6 +107,11 @@ class Logins:
     user: NDArray[np.intp]
     day: NDArray[np.intp]
     expected_sessions: NDArray[np.float64]
+
+    def joined_by(self, users: NDArray[np.intp], day: int) -> "Logins":
+        """With one session for each of these users who would not have come."""
+        extra = np.setdiff1d(users, self.user)
+        return Logins.concatenate([self, Logins(extra, np.full(len(extra), day), np.ones(len(extra)))])
 
     @staticmethod
     def concatenate(parts: list["Logins"]) -> "Logins":

@@ -29,7 +29,7 @@ def list_size(lake: Reader) -> Iterator[str]:
         if basis in _NO_LIST:
             yield f"No list of people to contact was made, because {_NO_LIST[basis]}."
             continue
-        caps = " and ".join(f"{cap:,}" for cap in [lake.config.alerts.max_users])
+        caps = " and ".join(f"{cap:,}" for cap in lake.config.alerts.sizes.values())
         yield f"{people(n_eligible)} qualified and {n_listed:,} made the list, which is capped at {caps}."
         if beyond:
             yield f"The cap left out {beyond:,}."

@@ -1,22 +1,33 @@
 """`pulsepath init`: a config for some files, and their first rows as it would read them."""
 
+import itertools
 import json
 import os
 import re
-import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from importlib import resources
 from pathlib import Path
 from typing import Any
 
+from fsspec.utils import glob_translate
 from tabulate import tabulate
 
-from pulsepath.config.sources import OPTIONAL_COLUMNS, IngestSettings, Source
+from pulsepath.config import Config
+from pulsepath.config.kinds import KINDS
+from pulsepath.config.sources import IngestSettings, Source
 from pulsepath.errors import ConfigError, InputError
+from pulsepath.ingest import wearables
 from pulsepath.ingest.files import RawFile, list_files
-from pulsepath.ingest.guess import guess_source
-from pulsepath.ingest.mapping import Reading
-from pulsepath.ingest.staging import Intake, Stage
+from pulsepath.ingest.init.guess import Guess, guess_sources
+from pulsepath.ingest.init.people import find_people
+from pulsepath.ingest.staging import Preview, preview
+from pulsepath.ingest.unpack import members
 from pulsepath.ingest.wording import count
 from pulsepath.lake.views import open_duckdb
+from pulsepath.tables.templates import render
 
 _OPENING = """\
 # pulsepath's config. Paths are relative to this file, and whatever is not set here has a default.
@@ -24,16 +35,40 @@ _OPENING = """\
 lake = "lake"     # The folder for the tables.
 timezone = "UTC"  # For timestamps without an offset, and for users without a zone of their own.
 """
-_EXAMPLE = """
+_EXAMPLE = f"""
 # `pulsepath init FILE...` proposes a source for each file. One looks like this:
 [[sources]]
-kind = "events"  # Or heart_rate, activity, users, self_efficacy, external_factors, goals_given.
+kind = "events"  # Or {", ".join(list(KINDS)[1:])}.
 path = "raw/events/*.csv"
-# columns = { user_id = "userId", timestamp = "time", screen = "page" }  # Where the file's names differ.
+# columns = {{ user_id = "userId", timestamp = "time", screen = "page" }}  # Where the file's names differ.
 """
-_SHOWN_ROWS = 5
-_SHOWN_CHARACTERS = 32
-_NOT_SHOWN = {"part_id", "clue", "present", "tiebreak", "has_id", "is_wall_clock", "properties"}
+_HOLDOUT = """
+# To learn whether contacting people brings them back, and whom, leave a random fifth of the list uncontacted:
+# [alerts]
+# holdout_share = 0.2
+"""
+_SHOWN_ROWS, _SHOWN_CHARACTERS = 5, 32
+_FILES_TRIED = 30
+_ROWS_FOR_NAMES, _MOST_NAMES = 20_000, 30
+_MAY_BE_PASSIVE = re.compile(
+    r"(?!.*(open|tap|click|view|setting|screen)).*(push|notif|remind|sync|background|deliver|e-?mail|sms|server|cron"
+    r"|webhook|heartbeat|renew)",
+    re.IGNORECASE,
+)
+
+
+@dataclass
+class _Proposal:
+    settings: dict[str, Any]
+    files: list[RawFile]
+    doubts: list[str] = field(default_factory=list)
+    """Guesses that would run, rightly or not. They become a `to_do`, which stops the run."""
+    problem: str | None = None
+    """What stops the run by itself."""
+
+    @cached_property
+    def paths(self) -> set[str]:
+        return {file.path for file in self.files}
 
 
 def init(files: list[Path], config_path: Path) -> str:
@@ -41,49 +76,103 @@ def init(files: list[Path], config_path: Path) -> str:
     if config_path.exists():
         raise ConfigError(f"{config_path} already exists; to see new proposals, name another file with --config")
     root = config_path.resolve().parent
+    found = {file.path: file for given in files for file in _listed(given, root)}
+    proposals = list(_of_wearables(found.values()))
+    proposals += _of_tables([file for file in found.values() if not any(_is_in(file, one) for one in proposals)])
     config, report = _OPENING + ("" if files else _EXAMPLE), []
-    for settings, file, problem in _proposals(files, root):
-        source = Source.model_validate(settings)
-        shown, problem = (None, problem) if problem else _preview(source, file)
-        config += _as_toml(settings, source, problem)
+    event_names: dict[str | None, set[str]] = {}
+    for proposal in proposals:
+        source = Source.model_validate(proposal.settings)
+        shown = None if proposal.problem else _preview(source, proposal)
+        if shown and source.kind == "events":
+            names = event_names.setdefault(source.preset, set())
+            names |= {str(name) for row in shown.rows if (name := row.get("event") or row.get("screen"))}
+        config += _as_toml(proposal, source)
+        lines = [*(_described(shown) if shown else ()), *(f"To do: {task}" for task in _tasks(proposal))]
         about = f"{source.kind}{f', preset {source.preset}' if source.preset else ''}"
-        report.append(f"{source.path}: {about}\n{shown or f'  To do: {problem}'}\n")
+        report.append("\n  ".join([f"{source.path}: {about}", *lines]) + "\n")
     root.mkdir(parents=True, exist_ok=True)
-    with config_path.open("x", encoding="utf-8") as output:
-        output.write(config)
+    with config_path.open("x", encoding="utf-8", errors="replace") as output:
+        output.write(config + _passive(event_names) + _HOLDOUT)
     option = "" if config_path == Path("pulsepath.toml") else f" --config {config_path}"
-    return "\n".join([*report, f"Wrote {config_path}. Check it, the time zone above all; then: pulsepath run{option}"])
+    advice = "Settle its to-dos and check it" if any(map(_tasks, proposals)) else "Check it"
+    return "\n".join([*report, f"Wrote {config_path}. {advice}, the time zone above all; then: pulsepath run{option}"])
 
 
-def _proposals(paths: list[Path], root: Path) -> list[tuple[dict[str, Any], RawFile, str | None]]:
-    """One source for the files that are read alike and whose names differ only in their digits."""
-    alike: dict[str, list[tuple[dict[str, Any], RawFile, str | None]]] = {}
-    for given in paths:
-        absolute = Path(os.path.normpath(given.parent.resolve() / given.name))
-        path = (absolute.relative_to(root) if absolute.is_relative_to(root) else absolute).as_posix()
-        found = list_files(Source(kind="events", path=path), root)
-        if not found:
-            raise ConfigError(f"no file at {given}")
-        for file in found:
-            try:
-                settings, problem = guess_source(file, file.path), None
-            except (InputError, EOFError, OSError) as error:
-                settings, problem = {"kind": "events", "path": file.path}, f"{file.path}: {error}"
-            alike.setdefault(json.dumps(settings | {"path": _without_digits(file.path)}), []).append(
-                (settings, file, problem)
+def _listed(given: Path, root: Path) -> list[RawFile]:
+    absolute = Path(os.path.normpath(given.parent.resolve() / given.name))
+    path = (absolute.relative_to(root) if absolute.is_relative_to(root) else absolute).as_posix()
+    found = list_files(Source(kind="events", path=str(root) if path == "." else path), root)
+    if not found:
+        raise ConfigError(f"no file at {given}")
+    return [replace(file, path=file.path.removeprefix(f"{root.as_posix()}/")) for file in found]
+
+
+def _of_wearables(files: Iterable[RawFile]) -> Iterator[_Proposal]:
+    """One source for each vendor's files."""
+    by_preset: dict[str, list[RawFile]] = {}
+    for file in files:
+        with suppress(InputError, EOFError, OSError):
+            signs = (
+                wearables.detect(m.name or file.path, m.head) for m in members(file, IngestSettings().max_expansion)
             )
-
-    patterns = [json.loads(key)["path"] for key in alike]
-    proposals = []
-    for pattern, group in zip(patterns, alike.values(), strict=True):
-        settings, file, problem = group[0]
-        # A pattern also takes in tomorrow's file; but it must not take in a file of another source.
-        is_series = len(group) > 1 or re.search(r"20\d\d-?\d\d-?\d\d", file.path)
-        if is_series and patterns.count(pattern) == 1:
-            proposals.append((settings | {"path": pattern}, file, problem))
+            if preset := next(filter(None, signs), None):
+                by_preset.setdefault(preset, []).append(file)
+    everyones = [file.path for own in by_preset.values() for file in own]
+    for preset, own in by_preset.items():
+        # A workout's file is named for the workout.
+        people = find_people([file.path for file in own], everyones, is_file_a_person=preset not in ("fit", "tcx"))
+        settings = {"preset": preset, "path": people.path}
+        if _names_users(settings, own[0]):
+            yield _Proposal(settings, own)
         else:
-            proposals += {member[1].path: member for member in group}.values()
-    return proposals
+            settings["user_id_pattern"] = people.user_id_pattern
+            yield _Proposal(settings, own, [people.doubt] if people.doubt else [])
+
+
+def _names_users(settings: dict[str, Any], file: RawFile) -> bool:
+    try:
+        previews = (preview(source, file, True) for source in wearables.by_kind(Source.model_validate(settings)))
+        return any(row.get("user_id") for shown in previews for row in shown.rows)
+    except (ValueError, InputError):
+        return False
+
+
+def _is_in(file: RawFile, export: _Proposal) -> bool:
+    """A vendor's own folder holds much that is of no use here."""
+    path = export.settings["path"]
+    return file.path in export.paths or (path.endswith("**") and bool(re.match(glob_translate(path), file.path)))
+
+
+def _of_tables(files: list[RawFile]) -> Iterator[_Proposal]:
+    alike: dict[str, tuple[Guess, str | None, list[RawFile]]] = {}
+    for file in files:
+        try:
+            guesses, problem = guess_sources(file), None
+        except (InputError, EOFError, OSError) as error:
+            guesses, problem = [Guess({"kind": "events"})], f"{file.path}: {error}"
+        for guess in guesses:
+            # Files that name their users are one source if their own names differ only in digits.
+            series = _without_digits(file.path) if guess.names_users else None
+            alike.setdefault(json.dumps([guess.settings, series]), (guess, problem, []))[2].append(file)
+
+    for guess, problem, group in alike.values():
+        own = {file.path for file in group}
+        doubts, whose, pattern = guess.doubts, {}, _without_digits(group[0].path)
+        is_series = len(group) > 1 or re.search(r"20\d\d-?\d\d-?\d\d", group[0].path)
+        if not guess.names_users and len(group) > 1:
+            people = find_people(sorted(own))
+            doubts = doubts + ([people.doubt] if people.doubt else [])
+            whose, pattern = {"user_id_pattern": people.user_id_pattern}, people.path
+        # A pattern also takes in tomorrow's file; but it must not take in a file of another source.
+        matches = re.compile(glob_translate(pattern)).match
+        if is_series and not any(matches(file.path) for file in files if file.path not in own):
+            parts = {pattern: group}
+        else:
+            parts = {file.path: [file] for file in group}
+        for path, part in parts.items():
+            first = {key: guess.settings[key] for key in ("kind", "preset") if key in guess.settings}
+            yield _Proposal(first | {"path": path} | whose | guess.settings, part, doubts, problem)
 
 
 def _without_digits(path: str) -> str:
@@ -93,60 +182,71 @@ def _without_digits(path: str) -> str:
     return "/".join([*above, re.sub(r"\[0-9\]\*(?:[-_T]\[0-9\]\*)+", "[0-9]*", varied)])
 
 
-def _preview(source: Source, file: RawFile) -> tuple[str | None, str | None]:
-    """The first rows, or why they cannot be read."""
-    reading = Reading(source, IngestSettings(), "UTC")
-    # What the first rows leave open, such as the order of dates, the whole file may settle.
-    for first_rows_only in (True, False):
-        with tempfile.TemporaryDirectory() as folder, open_duckdb(temp_directory=folder) as db:
-            stage, intake = Stage(db, Path(folder), reading), Intake(file)
+def _preview(source: Source, proposal: _Proposal) -> Preview | None:
+    """The first rows; or None, with the reason as the proposal's problem."""
+    for one_kind, file in itertools.product(wearables.by_kind(source), proposal.files[:_FILES_TRIED]):
+        # What the first rows leave open, such as the order of dates, the whole file may settle.
+        for first_rows_only in (True, False):
             try:
-                stage.take([intake], first_rows_only)
+                shown = preview(one_kind, file, first_rows_only, _ROWS_FOR_NAMES)
             except InputError as error:
-                problem = str(error)
-                if "date_order" in problem:
+                proposal.problem = str(error)
+                if first_rows_only and "date_order" in proposal.problem:
                     continue
-                break
-            if not stage.rows or not intake.parts:
-                return None, f"{file.path}: {intake.waits_because or 'it has no rows'}"
-            rows = db.sql(f"FROM {stage.rows} WHERE part_id = {min(intake.parts)} ORDER BY line LIMIT {_SHOWN_ROWS}")
-            lines = _aligned(rows.columns, rows.fetchall())
-            tally = intake.parts[min(intake.parts)]
-            lines += [
-                f"{n:,} of the first {count(tally.rows, 'row')}: {fault}"
-                for fault, n in (tally.rejected + tally.flawed).items()
-            ]
-            return "\n".join(f"  {line}" for line in lines), None
-    return None, problem
+                return None
+            proposal.problem = None if shown.rows else f"{file.path}: {shown.waits_because or 'it has no rows'}"
+            if shown.rows:
+                return shown
+            break
+    return None
 
 
-def _aligned(names: list[str], rows: list[tuple[object, ...]]) -> list[str]:
-    hidden = _NOT_SHOWN | ({"day"} if "ts" in names else set())
-    columns = {
-        name: list(map(_printable, values))
-        for name, *values in zip(names, *rows, strict=True)
-        if name not in hidden and any(value is not None for value in values)
-    }
-    return tabulate(columns, "keys", "plain", disable_numparse=True).splitlines()
+def _described(shown: Preview) -> list[str]:
+    rows = shown.rows[:_SHOWN_ROWS]
+    columns = {name: [_printable(row[name]) for row in rows] for name in rows[0]}
+    filled = {name: values for name, values in columns.items() if any(values)}
+    faults = [f"{n:,} of the first {count(shown.n_rows, 'row')}: {fault}" for fault, n in shown.faults.items()]
+    return tabulate(filled, "keys", "plain", disable_numparse=True).splitlines() + faults
 
 
 def _printable(value: object) -> str:
     return "" if value is None else re.sub(r"[\x00-\x1f\x7f]", " ", str(value))[:_SHOWN_CHARACTERS]
 
 
-def _as_toml(settings: dict[str, Any], source: Source, problem: str | None) -> str:
-    def quoted(text: str) -> str:
-        return json.dumps(text, ensure_ascii=False)
+def _tasks(proposal: _Proposal) -> list[str]:
+    return [*proposal.doubts, *filter(None, [proposal.problem])]
 
+
+def _quoted(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", r"\u007f")
+
+
+def _as_toml(proposal: _Proposal, source: Source) -> str:
     lines = ["", "[[sources]]"]
-    if problem:
-        lines.append(f"# To do: {' '.join(problem.split())}")
-    for key, value in settings.items():
+    if proposal.problem:
+        lines.append("# To do: " + re.sub(r"[\x00-\x20\x7f]+", " ", proposal.problem))
+    for key, value in (proposal.settings | ({"to_do": "; ".join(proposal.doubts)} if proposal.doubts else {})).items():
         if isinstance(value, dict):
-            lines.append(f"{key} = {{ {', '.join(f'{column} = {quoted(name)}' for column, name in value.items())} }}")
+            lines.append(f"{key} = {{ {', '.join(f'{column} = {_quoted(name)}' for column, name in value.items())} }}")
         else:
-            remark = "  # A guess: {user_id} marks the id in the path." if key == "user_id_pattern" else ""
-            lines.append(f"{key} = {quoted(value)}{remark}")
-    if not source.preset and OPTIONAL_COLUMNS[source.kind]:
-        lines.append(f"# Optional columns: {', '.join(OPTIONAL_COLUMNS[source.kind])}.")
+            lines.append(f"{key} = {_quoted(value)}")
+    if not source.preset and KINDS[source.kind].optional:
+        lines.append(f"# Optional columns: {', '.join(KINDS[source.kind].optional)}.")
+    return "\n".join(lines) + "\n"
+
+
+def _passive(names_by_preset: dict[str | None, set[str]]) -> str:
+    """The names that are passive as things stand, and those that a person should decide on."""
+    template = resources.files(__package__).joinpath("init", "passive.sql").read_text(encoding="utf-8")
+    known: set[str] = set()
+    with open_duckdb() as db:
+        for preset, names in names_by_preset.items():
+            query = render(template, config=Config(), names=sorted(names), preset=preset)
+            known |= {name for (name,) in db.execute(query).fetchall()}
+    others = {name for names in names_by_preset.values() for name in names - known if _MAY_BE_PASSIVE.match(name)}
+    if not known and not others:
+        return ""
+    lines = ["", "# Events that happen without the person make no visit. Name any others here.", "[passive]"]
+    lines.append(f"events = {_quoted(sorted(known)[:_MOST_NAMES])}")
+    lines += [f"# These may be passive too: {_quoted(sorted(others)[:_MOST_NAMES])}"] if others else []
     return "\n".join(lines) + "\n"

@@ -36,7 +36,8 @@ _SYNONYMS = {
     "timeoffsetheartratesamples heartrateitems averageheartrate avgheartrate avghr meanheartrate",
     "steps": "stepcount totalsteps steptotal dailysteps",
     "minutes": "duration activeduration movingtime elapsedtime workoutduration length",
-    "activity": "activitytype activityname workouttype workoutactivitytype exercisetype sport sporttype workout exercise",
+    "activity": "activitytype activityname workouttype workoutactivitytype exercisetype sport sporttype "
+    "workout exercise",
     "day": "date activitydate calendardate summarydate",
     "moderate_minutes": "moderate moderatelyactive fairlyactive moderateactivity moderateintensity moderateduration "
     "moderateintensityduration mediumactivitytime",
@@ -96,8 +97,8 @@ def _by_signature(leaves: Leaves) -> list[Guess]:
     names = {plain(name) for keys in leaves for name in (dotted(keys), keys[0])}
     for name, preset in PRESETS.items():
         if preset.signature and all(names & set(map(plain, wanted.split("|"))) for wanted in preset.signature):
-            kind = {"activitydate": "activity", "activityminute": "steps"} if name == "fitabase" else {}
-            return [Guess({"kind": kind[column] for column in names & kind.keys()} | {"preset": name})]
+            kind = "activity" if "activitydate" in names else "steps" if "activityminute" in names else None
+            return [Guess(({"kind": kind} if kind and name == "fitabase" else {}) | {"preset": name})]
     return []
 
 

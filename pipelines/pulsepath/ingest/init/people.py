@@ -1,8 +1,8 @@
 """Finding the part of some files' paths that tells people apart."""
 
-import os
+import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
@@ -68,8 +68,8 @@ def _in_file_names(split: Sequence[Sequence[str]], is_file_a_person: bool) -> Pe
     is_vendors = len(split[0]) > 2 and _VENDORS_FOLDER.fullmatch(split[0][-2]) and any(map(_NOT_A_PERSON.search, stems))
     if len(folders) > 1 or len(stems) < 2 or is_vendors:
         return None
-    before = re.sub(r"[^-_ ]*$", "", os.path.commonprefix(list(stems)))
-    after = re.sub(r"^[^-_ ]*", "", os.path.commonprefix([stem[len(before) :][::-1] for stem in stems])[::-1])
+    before = _shared_words(stems)
+    after = _shared_words(stem[len(before) :][::-1] for stem in stems)[::-1]
     ids = {stem[len(before) : len(stem) - len(after)] for stem in stems}
     is_clear = is_file_a_person and not any(_NOT_A_PERSON.search(one) or "*" in one or one.isdecimal() for one in ids)
     doubt = None if is_clear else "each file's name is taken for a user's id, but may not be one; check user_id_pattern"
@@ -88,6 +88,12 @@ def _general(split: Sequence[Sequence[str]]) -> str:
         if len(names) == 1 and not re.search(_DATE, name := min(names)):
             pattern.append(name)
         else:
-            start = re.sub(r"\d.*|[^-_ ]*$", "", os.path.commonprefix(list(names)))
+            start = re.sub(r"\d.*", "", _shared_words(names))
             pattern.append(f"{start}*{min(endings) if is_last and len(endings) == 1 else ''}")
     return "/".join(pattern)
+
+
+def _shared_words(names: Iterable[str]) -> str:
+    """The start that names have in common, up to its last separator."""
+    shared = itertools.takewhile(lambda letters: len(set(letters)) == 1, zip(*names, strict=False))
+    return re.sub(r"[^-_ ]*$", "", "".join(letters[0] for letters in shared))

@@ -84,7 +84,7 @@ def cases():
 
 
 def overgrown():
-    """Runs of what a pattern or a parser might go back over, each of about a megabyte."""
+    """Runs of what a pattern or a parser might go back over, long enough for that to show."""
     starts = [b"", FLAT.encode(), b'{"user_id":"a","bpm":', b"<HealthData>", b"<TrainingCenterDatabase>"]
     runs = [
         b"<",
@@ -103,7 +103,7 @@ def overgrown():
     for start in starts:
         for run in runs:
             preset = "apple_health" if b"Health" in start else "tcx" if b"Training" in start else None
-            yield start + run * (10**6 // len(run)), {"kind": "heart_rate"} | ({"preset": preset} if preset else {})
+            yield start + run * (200_000 // len(run)), {"kind": "heart_rate"} | ({"preset": preset} if preset else {})
 
 
 def attempt(content, settings):

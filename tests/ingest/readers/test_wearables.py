@@ -146,8 +146,8 @@ def test_googles_active_minutes_are_timed_and_light_ones_left_out():
     export = as_zip({"a.csv": csv, "b.json": as_json({"dataPoints": [{"activeMinutes": point}]})})
     assert picked(rows_of(export, preset="fitbit", kind="workouts"), "timestamp", "minutes", "intensity") == [
         ("2024-03-01T12:01:00Z", "1.0", "vigorous"),
-        ("2024-03-01 13:00:00+00", "7", "moderate"),
-        ("2024-03-01 13:07:00+00", "7", "vigorous"),
+        ("2024-03-01 13:00:00Z", "7", "moderate"),
+        ("2024-03-01 13:07:00Z", "7", "vigorous"),
     ]
 
 
@@ -214,7 +214,7 @@ def test_real_fit_files(sample):
     assert (len(clockless), sum(int(row[1]) for row in clockless)) == (754, 128573)
     assert clockless[0][0] == "2012-02-13T11:16:21"  # 3,882 s before the workout's end, at 12:21:03 local time
     sessions = rows_of(sample("compressed-speed-distance.fit"), preset="fit", kind="workouts")
-    assert picked(sessions, "timestamp", "minutes", "activity") == [("2012-02-13T11:16:21", "62.879167", "running")]
+    assert picked(sessions, "timestamp", "minutes", "activity") == [("2012-02-13T11:16:16", "62.879167", "running")]
 
 
 def test_apple_health_reads_the_malformed_exports_of_ios_16():

@@ -24,6 +24,7 @@ _KEY_SAMPLE_RECORDS = 64
 _BETWEEN_VALUES = re.compile(r"[\s,:]*")
 _LIST_OF_OBJECTS = re.compile(r'"((?:[^"\\\n]|\\.){1,100})"\s*:\s*\[\s*(?=[{\]])')
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"\n'))
+_DEEPER = np.array([(byte in b"[{") - (byte in b"]}") for byte in range(256)], np.int8)
 _DECODER = json.JSONDecoder(parse_int=str)
 
 
@@ -126,10 +127,15 @@ def _batched(records: Iterator[tuple[int, str]], limits: IngestSettings) -> Iter
 
 def _refuse_deep_nesting(block: bytes, lines: Sequence[int] | np.ndarray, max_nesting: int) -> None:
     """Measures every record of a block, one to a line, without parsing any."""
-    structure = block.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _NOT_STRUCTURE).replace(b'""', b"")
-    marks = np.frombuffer(b"\n" + re.sub(rb'"[^"\n]*"?', b"", structure), np.uint8)
-    depth = np.cumsum(np.isin(marks, list(b"[{")).astype(np.int32) - np.isin(marks, list(b"]}")), dtype=np.int32)
+    unescaped = block.replace(b"\\\\", b"").replace(b'\\"', b"") if b"\\" in block else block
+    marks = np.frombuffer(b"\n" + unescaped.translate(None, _NOT_STRUCTURE), np.uint8)
+    is_quote = marks == ord('"')
+    others = np.flatnonzero(~is_quote)
+    marks, is_in_text = marks[others], np.logical_xor.accumulate(is_quote)[others]
     starts = np.flatnonzero(marks == ord("\n"))
+    # A quote that is left open ends with its line.
+    is_in_text ^= np.repeat(is_in_text[starts], np.diff(starts, append=len(marks)))
+    depth = np.cumsum(_DEEPER[marks] * ~is_in_text, dtype=np.int32)
     too_deep = np.flatnonzero(np.maximum.reduceat(depth, starts) - depth[starts] > max_nesting)
     if len(too_deep):
         raise _too_deep(lines[too_deep[0]], max_nesting)

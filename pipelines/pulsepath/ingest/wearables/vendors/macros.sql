@@ -14,11 +14,14 @@ CREATE MACRO in_utc(t) AS regexp_replace(t, '(:\d\d(\.\d+)?)$', '\1Z');
 CREATE MACRO takeout_time(t) AS regexp_replace(t, '^(\d\d)/(\d\d)/(?:20)?(\d\d) (\d\d:\d\d:\d\d)$', '20\3-\1-\2T\4Z');
 
 -- Some seconds after a time that is in epoch seconds or ISO 8601. A wall-clock time stays one.
-CREATE MACRO after(t, seconds) AS try(CASE
-    WHEN number(t) IS NOT NULL THEN ((number(t) + number(seconds)) * 1000)::BIGINT::VARCHAR
-    WHEN regexp_matches(t, ':\d\d(\.\d+)?(Z|[+-][\d:]+)$') THEN (t::TIMESTAMPTZ + to_seconds(number(seconds)))::VARCHAR
-    ELSE (t::TIMESTAMP + to_seconds(number(seconds)))::VARCHAR
-END);
+CREATE MACRO after(t, seconds) AS CASE
+    WHEN NOT abs(number(seconds)) < 1e9 THEN NULL
+    WHEN number(t) IS NOT NULL THEN try_cast((number(t) + number(seconds)) * 1000 AS BIGINT)::VARCHAR
+    WHEN NOT regexp_matches(t, '^\d{4}-') THEN t
+    WHEN regexp_matches(t, ':\d\d(\.\d+)?(Z|[+-][\d:]+)$')
+        THEN (try(t::TIMESTAMPTZ::TIMESTAMP) + to_seconds(number(seconds)))::VARCHAR || 'Z'
+    ELSE (try(t::TIMESTAMP) + to_seconds(number(seconds)))::VARCHAR
+END;
 
 CREATE MACRO in_words(t) AS lower(replace(regexp_replace(t, '([a-z])([A-Z])', '\1 \2', 'g'), '_', ' '));
 

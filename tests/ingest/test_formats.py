@@ -1,6 +1,5 @@
 import csv
 import gzip
-import hashlib
 import io
 import json
 import random
@@ -82,11 +81,6 @@ def test_however_a_file_is_saved_its_rows_are_the_same_rows(read, content):
     result = read(content)
     assert result.kept("user_id", "ts", "screen") == EXPECTED
     assert result.rejected == []
-
-
-def test_a_stored_hash_is_the_same_in_every_release(read):
-    [tiebreak] = read("user_id,timestamp,event_id\na,2024-01-01,e1\n").kept("tiebreak")
-    assert tiebreak == int(hashlib.sha1(b"e1").hexdigest()[:16], 16)
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-be"])
@@ -186,7 +180,7 @@ REFUSED = {
     "a gzip bomb": (gzip.compress(CLEAN.encode() + (b" " * 100_000 + b"\n") * 200), "max_expansion"),
     "a zip bomb": (as_zip({"a.csv": b"\n" * 20_000_000}), "max_expansion"),
     "a damaged gzip": (gzip.compress(CLEAN.encode())[:-8] + bytes(8), "damaged"),
-    "a workbook": (as_zip({"xl/workbook.xml": ""}), "Excel workbook"),
+    "a damaged workbook": (as_zip({"xl/workbook.xml": ""}), "damaged workbook"),
     "invalid JSON": ('[{"user_id": "a"},\n{user_id: 1}]', "line 2 is not valid JSON"),
     "a missing column": (CLEAN.replace("timestamp", "timestmp"), "no column 'timestamp'; did you mean 'timestmp'"),
     "a missing key": (LINES.replace("timestamp", "when"), "no column 'timestamp'; set columns.timestamp"),

@@ -87,7 +87,8 @@ SHAPES = {
     ),
     "an SQLite file": (
         as_sqlite(f"""CREATE TABLE people (user_id); CREATE TABLE "the rates" (user_id, timestamp, bpm, raw);
-            INSERT INTO "the rates" VALUES ('ann', {NOON}, 120, x'ff'), ('ann', {NOON + 30}, 121, 'a' || char(13) || 'b')"""),
+            INSERT INTO "the rates" VALUES ('ann', {NOON}, 120, x'ff'),
+                ('ann', {NOON + 30}, 121, 'a' || char(13) || 'b')"""),
         {},
     ),
     "titled sections": (f"Body\nDate,Weight\n2024-03-01,80\n\nHeart\n{FLAT}\nSleep\nuser_id,timestamp\nann,1\n", {}),

@@ -179,6 +179,9 @@ class _Match:
         return any(are_mostly(NUMBER, self._leaves[keys]) for keys in others)
 
     def guess(self, *doubts: str) -> Guess:
+        is_only_id = self.has("user_id") and plain(dotted(self._fields["user_id"][0])) == "id"
+        if is_only_id and self._kind.is_timed and any(re.search("(_id|Id|ID)$", keys[-1]) for keys in self._unused):
+            doubts += ("several columns hold ids; check columns.user_id",)
         named = {column: JOIN.join(map(dotted, fields)) for column, fields in self._fields.items()}
         stated = {column: unit for column in named if (unit := self._unit(column))}
         settings = {

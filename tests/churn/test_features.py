@@ -39,7 +39,7 @@ def run(tmp_path_factory):
     sandbox.put(
         "unobserved_spells", [{"feed": "events", "user_id": u, "first_day": a, "last_day": b} for u, a, b in SPELLS]
     )
-    sandbox.build("gap_counts", "login_traits", "activity_weekly", "memberships", day=DAY)
+    sandbox.build("gap_counts", "login_traits", "exercise_weeks", "memberships", day=DAY)
     draft = Night(sandbox.config, sandbox.store, Request(DAY), "test").prepare()
     with open_run(draft, draft.catalog.unit_of("user_lifetimes")) as run:
         yield run

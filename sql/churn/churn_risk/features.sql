@@ -1,4 +1,5 @@
 {# The rows of `landmarks`, each with its user's features at the end of its day. Nothing later is read. #}
+{% from "macros/exercise.sql" import goals_shown %}
 {% from "macros/gaps.sql" import exo_references, with_gap_indicators with context %}
 {% from "macros/observed.sql" import spells_by_user, unobserved_days %}
 {% from "macros/standings.sql" import on_the_day, standings_on, with_trailing_sums with context %}
@@ -135,9 +136,13 @@ weeks AS (
         user_id,
         week_start,
         goal_met_minutes AS last_week_goal,
-        CASE WHEN goal_met IS NOT NULL THEN progress END AS last_week_goal_progress,
+        -- What was seen of a week is only a lower bound, unless all of it was.
+        CASE WHEN fully_observed OR met_minutes >= goal_met_minutes THEN met_minutes / nullif(goal_met_minutes, 0) END
+            AS last_week_goal_progress,
         self_efficacy AS last_week_self_efficacy
-    FROM activity_weekly
+    FROM (FROM exercise_weeks SEMI JOIN standings USING (user_id, week_start))
+    FULL JOIN (FROM ({{ goals_shown("goals", "goals_given") }}) SEMI JOIN standings USING (user_id, week_start))
+        USING (user_id, week_start)
 ),
 
 -- A label is hashed, so that no stored model holds what a source wrote.

@@ -7,7 +7,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.lakes import LAST_DAY
-from tests.report.pages import card, csv_rows, downloaded, drawn, each_section, report_of, shown_rows
+from tests.report.pages import body, card, csv_rows, downloaded, drawn, each_section, report_of, shown_rows
 
 GROUPS = [("segment", "India"), ("platform", "android"), ("segment, platform", "Belgium, ios")]
 
@@ -91,6 +91,7 @@ def test_a_failed_run_rewrites_the_report_with_the_alarm_of_status(open_page, ni
     assert "the last run failed at the ingest step" in capsys.readouterr().out
     page = open_page(nightly_report)
     expect(page.get_by_role("alert")).to_contain_text("The last run failed at the ingest step.")
+    assert body(nightly_report, "data-quality-sources")["rows"][0][:2] == ["events", "overdue"]
     expect(page.locator("header")).to_contain_text("Written 20")
 
 

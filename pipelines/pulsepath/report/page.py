@@ -5,11 +5,10 @@ import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import UTC, datetime, time, timedelta
+from datetime import UTC, datetime
 from importlib import metadata, resources
 from pathlib import Path
 from typing import Any
-from zoneinfo import ZoneInfo
 
 import jinja2
 from pydantic_core import to_json
@@ -18,7 +17,7 @@ from pulsepath.errors import ConfigError
 from pulsepath.report.cards import Section
 from pulsepath.report.groups import SMALLEST_GROUP
 from pulsepath.report.lake import NoData, Reader
-from pulsepath.report.reasons import steps_behind
+from pulsepath.report.reasons import stale_at, steps_behind
 from pulsepath.report.wording import capital, on
 
 _ECHARTS_SHA256 = "e84270bd0cd5bdf60fefc26d00c2a391cb2e81f4d26a7a9ee16185a54773a3cf"
@@ -49,7 +48,7 @@ def render(lake: Reader, sections: Sequence[Section], problems: Sequence[str], *
         "subjects": lake.gate.subjects,
         "cards": cards,
         "day": lake.manifest.day,
-        "stale_at": _stale_at(lake),
+        "stale_at": stale_at(lake),
         "is_shareable": is_shareable,
     }
     columns: dict[tuple[object, ...], int] = {}
@@ -84,14 +83,6 @@ def _alarms(lake: Reader, problems: Sequence[str]) -> list[str]:
         shown = f"The figures here are those of {on(day)}." if (day := lake.manifest.day) else "Nothing is published."
         alarms.append(f"{shown} “pulsepath status” has the details.")
     return [*alarms, *steps_behind(lake)]
-
-
-def _stale_at(lake: Reader) -> datetime | None:
-    """When `pulsepath status` will start to say that this day is too old."""
-    if lake.manifest.day is None:
-        return None
-    first_late_day = lake.manifest.day + timedelta(lake.config.feed.max_lag_days + 1)
-    return datetime.combine(first_late_day, time(), ZoneInfo(lake.config.timezone))
 
 
 def _with_columns_numbered(value: Any, columns: dict[tuple[object, ...], int]) -> Any:

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from datetime import date
+from datetime import date, datetime, time, timedelta
+from zoneinfo import ZoneInfo
 
 from pulsepath.report.lake import NoData, Reader
 from pulsepath.report.wording import listed, on
@@ -44,6 +45,14 @@ def steps_behind(lake: Reader) -> Iterator[str]:
             behind[through].append(step)
     for through, steps in behind.items():
         yield f"The latest run stopped early. The figures for {listed(steps)} are still those of {on(through)}."
+
+
+def stale_at(lake: Reader) -> datetime | None:
+    """When `pulsepath status` will start to say that this day is too old."""
+    if lake.manifest.day is None:
+        return None
+    first_late_day = lake.manifest.day + timedelta(lake.config.feed.max_lag_days + 1)
+    return datetime.combine(first_late_day, time(), ZoneInfo(lake.config.timezone))
 
 
 def failure(lake: Reader) -> Iterator[str]:

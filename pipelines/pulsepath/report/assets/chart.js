@@ -119,7 +119,7 @@ painters.chart = (root, card) => {
     const series = plot.series.flatMap((one, place) => drawn(one, colourOf(one, place), places, sideways));
     if (plot.mark) {
       const [xAxis, text] = plot.mark;
-      const label = { formatter: () => text, color: MUTED, position: "insideEndTop" };
+      const label = { formatter: () => text, color: MUTED, position: "insideStartTop" };
       series[0].markLine = { data: [{ xAxis }], label, lineStyle: { color: MUTED }, symbol: "none", silent: true };
     }
     const along = axis(x, sideways, sideways);

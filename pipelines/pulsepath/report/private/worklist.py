@@ -39,7 +39,6 @@ class Listing(NamedTuple):
     risk_factors: str | None
     last_contacted: date | None
     last_contact_status: str | None
-    uninstalled_on: date | None
     contact_fields: dict[str, str] | None
 
     @property
@@ -50,8 +49,6 @@ class Listing(NamedTuple):
     def opening(self) -> Iterator[str]:
         did = self.last_screen or self.last_event
         yield f"Last seen on {on(self.last_seen)}{f', at “{did}”' if did else ''}."
-        if self.uninstalled_on:
-            yield f"Uninstalled the app on {on(self.uninstalled_on)}."
         if self.progress:
             yield f"Progress: {self.progress}."
         if self.goal_met_minutes is not None:
@@ -108,7 +105,7 @@ def people(lake: Reader) -> Table:
                 person,
                 listing.churn_probability,
                 listing.why,
-                " ".join(listing.opening())
+                "\n".join(listing.opening())
                 + "".join(f"\n{name}: {value}" for name, value in (listing.contact_fields or {}).items()),
                 person,
             )

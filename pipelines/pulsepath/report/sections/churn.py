@@ -114,20 +114,22 @@ def risks(lake: Reader) -> Chart:
 @card(
     "What goes with staying",
     "What people did in their first week, and the share of those who did it, and of the rest, who stayed. "
-    "These are associations: keen people both do more and stay longer.",
+    "These are associations: keen people both do more and stay longer. “At equal visits” compares people who came "
+    "on as many days; near 0, the thing itself tells nothing.",
     wide=True,
 )
 def staying(lake: Reader) -> Table:
     signals = f"""
-        SELECT kind, signal, n_users, stayed_with, stayed_without, 100 * difference, 100 * lower, 100 * upper, is_clear
-        FROM staying_signals WHERE n_users >= {SMALLEST_GROUP} ORDER BY rank LIMIT {MOST_SIGNALS}"""
+        SELECT kind, coalesce(label, signal), n_users, stayed_with, stayed_without,
+            printf('%+.0f (%+.0f to %+.0f)', 100 * difference, 100 * lower, 100 * upper), 100 * adjusted_difference,
+            if(is_clear, 'yes', 'no')
+        FROM staying_signals LEFT JOIN clusters ON kind = 'session_type' AND signal = cluster_id::VARCHAR
+        WHERE n_users >= {SMALLEST_GROUP} AND other_users >= {SMALLEST_GROUP} ORDER BY rank LIMIT {MOST_SIGNALS}"""
+    rows = lake.rows_of("staying_signals", signals)
     columns = {"First week": "text", "People": ",d", "Stayed": ".0%", "Of the rest": ".0%"}
     return Table(
-        columns | {"Difference, points": "+.0f", "Interval": "text", "Beyond chance": "text"},
-        [
-            (f"{capital(in_words(kind))}: {signal}", *figures, f"{low:+.0f} to {high:+.0f}", "yes" if clear else "no")
-            for kind, signal, *figures, low, high, clear in lake.rows_of("staying_signals", signals)
-        ],
+        columns | {"Difference, points": ".0f", "At equal visits": "+.0f", "Beyond chance": "text"},
+        [(f"{capital(in_words(kind))}: {signal}", *figures) for kind, signal, *figures in rows],
         "Too few people joined long enough ago to tell who stayed.",
     )
 

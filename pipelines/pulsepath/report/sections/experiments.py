@@ -8,6 +8,8 @@ from pulsepath.report.groups import SMALLEST_GROUP
 from pulsepath.report.lake import NoData, Reader, Rows
 from pulsepath.report.wording import figure, in_words, listed
 
+_VERDICTS = ("invalid", "worse", "better", "no clear difference", "too few to tell")
+
 
 def _results(lake: Reader) -> Rows:
     """A small arm's mean would be a few people's own."""
@@ -38,12 +40,13 @@ def alerts(lake: Reader) -> Iterator[str]:
 
 
 def _verdicts_of(experiment: str, lake: Reader) -> Iterator[str]:
-    metrics: dict[tuple[str, str], list[str]] = {}
+    metrics: dict[str, dict[str, list[str]]] = {}
     for name, metric, arm, verdict, *_ in _results(lake):
         if name == experiment:
-            metrics.setdefault((arm, verdict), []).append(in_words(metric))
-    for (arm, verdict), names in metrics.items():
-        yield f"Arm “{arm}” against the control: {verdict} on {listed(names)}."
+            metrics.setdefault(arm, {}).setdefault(verdict, []).append(in_words(metric))
+    for arm, by_verdict in metrics.items():
+        found = [f"{verdict} on {listed(by_verdict[verdict])}" for verdict in _VERDICTS if verdict in by_verdict]
+        yield f"Arm “{arm}” against the control: {'; '.join(found)}."
 
 
 @card("In short", wide=True)

@@ -1,6 +1,7 @@
 """The report's data quality section. Sources go by their kind, since their names and paths can hold ids."""
 
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from itertools import groupby
 from operator import itemgetter
 
@@ -8,6 +9,7 @@ from pulsepath.report.cards import Findings, Section, Table, card
 from pulsepath.report.charts import Axis, Chart, plot
 from pulsepath.report.groups import SMALLEST_GROUP
 from pulsepath.report.lake import NoData, Reader, Rows
+from pulsepath.report.reasons import stale_at
 from pulsepath.report.wording import capital, counted, in_words
 
 _OUTAGE_REASONS = {
@@ -15,7 +17,6 @@ _OUTAGE_REASONS = {
     "low": "Far fewer people than usual",
     "mass_silence": "Many regulars fell silent at once",
     "declared": "Declared in the config",
-    "doubt": "In doubt; not counted as down",
 }
 
 
@@ -96,8 +97,12 @@ def sources(lake: Reader) -> Table:
     kinds = """
         SELECT kind, max(modified_at)::DATE, count(*), sum(rows_read) FROM source_files WHERE is_current
         GROUP BY kind ORDER BY sum(rows_read) DESC, kind"""
-    latest = "SELECT kind, arg_max(status, day), max(day) FILTER (n_rows > 0) FROM feed_health GROUP BY kind"
-    feeds = {kind: rest for kind, *rest in lake.rows_of("feed_health", latest)}
+    # A feed that stops leaves the lake's day, and its state on that day, as they were.
+    latest = """
+        SELECT kind, if(?, 'overdue', arg_max(status, day)), max(day) FILTER (n_rows > 0) FROM feed_health
+        GROUP BY kind"""
+    is_overdue = (deadline := stale_at(lake)) is not None and datetime.now(UTC) >= deadline
+    feeds = {kind: rest for kind, *rest in lake.rows_of("feed_health", latest, is_overdue)}
     return Table(
         {"Source": "text", "Feed": "text", "Data up to": "date", "Newest file": "date", "Files": ",d", "Rows": ",d"},
         [
@@ -105,7 +110,7 @@ def sources(lake: Reader) -> Table:
             for kind, *rest in lake.rows_of("source_files", kinds)
         ],
         "No file has been taken in yet.",
-        note=f"A feed’s state is that of {lake.manifest.day}, the latest day published." if feeds else "",
+        note="“Overdue”: no newer day has been published for too long." if is_overdue else "",
     )
 
 
@@ -143,7 +148,7 @@ def feeds(lake: Reader) -> Chart:
 @card("Outages", "Days on which a feed, or part of one, was down. They count as unknown, and not as silence or rest.")
 def outages(lake: Reader) -> Table:
     spells = (
-        "SELECT first_day, last_day, kind, attribute, value, reason FROM feed_outages ORDER BY first_day DESC, 3, 4, 5"
+        "SELECT first_day, last_day, kind, attribute, value, reason FROM feed_outages WHERE is_down ORDER BY ALL DESC"
     )
     return Table(
         {"From": "date", "To": "date", "Feed": "text", "Part": "text", "Sign": "text"},

@@ -11,11 +11,15 @@ ORDER BY kind, attribute <> 'all', attribute, value, reason
 """
 
 
-def feed_alarms(db: duckdb.DuckDBPyConnection) -> list[str]:
-    """A sentence for each outage that is going on. `db` has the tables `feed_health` and `feed_outages`."""
+def feed_alarms(db: duckdb.DuckDBPyConnection, *, named: bool = True) -> list[str]:
+    """A sentence for each outage that is going on. `db` has the tables `feed_health` and `feed_outages`.
+
+    Text that leaves the team sets `named` to false, since a source's path or an attribute's value may be private.
+    """
     alarms = []
     for kind, attribute, value, reason, first_day, status in db.execute(_GOING_ON).fetchall():
-        part = "" if attribute == "all" else f" for the {attribute} `{value}`"
+        part = f" for the {attribute} `{value}`" if named else f" for one {attribute}"
+        part = "" if attribute == "all" else part
         if reason == "declared":
             alarms.append(f"the {kind} feed is declared down{part}, since {first_day}")
         elif reason == "mass_silence":

@@ -18,6 +18,8 @@ _DAYS_TO_SETTLE = 3
 _MOST_CERTAIN = 0.98
 # One wild day must not blind the test for weeks.
 _WILDEST = 25
+# Assumed until a part's own swings are known.
+_YOUNG_DISPERSION = 2
 _MEDIAN_OF_CHI_SQUARED = 0.455
 
 
@@ -49,6 +51,10 @@ class Visits:
         """Those last seen in the week before each day."""
         return self.away[:, :WEEK].sum(axis=(0, 1))
 
+    def age(self, learn: np.ndarray) -> np.ndarray:
+        """How many days with users there have been to learn from, up to and with each day."""
+        return np.cumsum(learn & (self.users > 0))
+
 
 @dataclass(frozen=True)
 class Returns:
@@ -72,18 +78,22 @@ def expected_returns(visits: Visits, learn: np.ndarray, weeks: int) -> Returns:
     """Counting returns, and not users, tells a part that is down from one whose users have moved on or were new."""
     away, back = visits.away[:, :WEEK], visits.back[:, :WEEK]
     actual = back.sum(axis=(0, 1))
-    chances = _sums_before(back * learn) / (_sums_before(away * learn) + 1)
-    settled = learn & (np.cumsum(learn & (visits.users > 0)) > _DAYS_TO_SETTLE)
+    came, could = _sums_before(back * learn), _sums_before(away * learn)
+    overall = came.sum(axis=(0, 1)) / (could.sum(axis=(0, 1)) + 1)
+    chances = (came + overall) / (could + 1)
+    age = visits.age(learn)
+    settled = learn & (age > _DAYS_TO_SETTLE)
     weekday_factor = usual((actual + 1) / ((away * chances).sum(axis=(0, 1)) + 1), settled, weeks, first_days=1)
     chances = np.minimum(chances * weekday_factor, _MOST_CERTAIN)
     expected = (away * chances).sum(axis=(0, 1))
     by_chance = (away * chances * (1 - chances)).sum(axis=(0, 1)) + 0.25
 
     # People do not come independently of each other: news, weather and deadlines move them together.
-    judged = learn & ~np.isnan(expected)
+    judged = learn & (age > 2 * WEEK) & ~np.isnan(expected)
     swings = recent((actual - expected) ** 2 / by_chance, judged, WEEK * weeks)
     mean = np.nansum(np.minimum(swings, _WILDEST), axis=1) / np.maximum(np.isfinite(swings).sum(axis=1), 1)
-    dispersion = np.fmax(np.maximum(mean, 1), median(swings) / _MEDIAN_OF_CHI_SQUARED)
+    dispersion = np.fmax(mean, median(swings) / _MEDIAN_OF_CHI_SQUARED)
+    dispersion = np.maximum(dispersion, np.where(age > 3 * WEEK, 1, _YOUNG_DISPERSION))
     return Returns(actual, expected, by_chance * dispersion, chances)
 
 

@@ -33,8 +33,8 @@ def build(run: Run) -> None:
     if expectations:
         run.db.register("expectations", pa.concat_tables(expectations))
         run.write("feed_health", run.render_file("feed_health/days.sql"))
-    for alarm in feed_alarms(run.db):
-        run.warn(alarm)
+    for alarm in feed_alarms(run.db, named=False):
+        run.warn(f"{alarm}; see feed_outages")
 
 
 def _visits(run: Run, kind: str, n_days: int) -> dict[Part, Visits]:

@@ -18,6 +18,7 @@ Reason = Literal["stopped", "low", "mass_silence", "doubt", "declared"]
 _DAYS_OF_DOUBT = 2
 # A part this large, such as the only source, is judged as the whole feed.
 _NEARLY_ALL = 0.95
+_CLOSING_DAYS = 3
 # After a launch many leave at once, and are nobody's regulars yet.
 _DAYS_TO_FORM_HABITS = 3 * WEEK
 
@@ -56,17 +57,7 @@ def account_for(
 ) -> Account:
     whole = parts[WHOLE]
     n_days = len(whole.users)
-    of_parts = []
-    for part in sorted(parts.keys() - {WHOLE}):
-        known = covered([outage for outage in declared if outage.part in (WHOLE, part)], n_days)
-        search = _Search(parts[part], known, true_drops, settings)
-        search.excused = known | (parts[part].recent_users > _NEARLY_ALL * whole.recent_users)
-        found = search.stopped_part()
-        search.unusual = covered(found, n_days)
-        search.excused |= search.unusual
-        found += search.mass_silences(1 - settings.low_share, np.zeros(n_days))
-        of_parts += [replace(outage, part=part) for outage in found]
-
+    of_parts = _outages_of_parts(parts, declared, true_drops, settings)
     explained = _explained([*of_parts, *declared], parts, settings)
     known = covered([outage for outage in declared if outage.part == WHOLE], n_days)
     search = _Search(whole, known, true_drops, settings)
@@ -82,7 +73,27 @@ def account_for(
     return Account([*declared, *low, *partial], expected_users)
 
 
-def is_low(users: np.ndarray, expected: np.ndarray, settings: FeedSettings) -> np.ndarray:
+def _outages_of_parts(
+    parts: Mapping[Part, Visits], declared: Sequence[Outage], true_drops: Sequence[int], settings: FeedSettings
+) -> list[Outage]:
+    whole, searches, stopped = parts[WHOLE], {}, []
+    for part in sorted(parts.keys() - {WHOLE}):
+        known = covered([outage for outage in declared if outage.part in (WHOLE, part)], len(whole.users))
+        search = searches[part] = _Search(parts[part], known, true_drops, settings)
+        search.excused = known | (parts[part].recent_users > _NEARLY_ALL * whole.recent_users)
+        found = search.stopped_part()
+        search.unusual = covered(found, len(known))
+        search.excused |= search.unusual
+        stopped += [replace(outage, part=part) for outage in found]
+    explained = _explained([*stopped, *declared], parts, settings)
+    return stopped + [
+        replace(outage, part=part)
+        for part, search in searches.items()
+        for outage in search.mass_silences(1 - settings.low_share, explained)
+    ]
+
+
+def _is_low(users: np.ndarray, expected: np.ndarray, settings: FeedSettings) -> np.ndarray:
     # Three standard deviations of a count, so that a small app's ordinary swings are not low.
     limit = np.minimum(settings.low_share * expected, expected - 3 * np.sqrt(expected))
     return (expected >= settings.min_expected_users) & ((users == 0) | (users < limit))
@@ -113,7 +124,7 @@ class _Search:
             returns = expected_returns(self.visits, learn, settings.weeks)
             ebbing = users >= settings.low_share * median(recent(users, learn, WEEK))
             ebbing |= returns.actual > (1 + settings.low_share) / 2 * returns.expected
-            low = is_low(users, expected_users, settings) & (~ebbing | (users == 0))
+            low = _is_low(users, expected_users, settings) & (~ebbing | (users == 0))
             start = self._first(under & (low | self._is_short(returns, settings.stopped_share)), first)
             if start == self.n_days:
                 return None
@@ -152,7 +163,7 @@ class _Search:
         def next_drop(learn: np.ndarray, first: int) -> _Drop | None:
             returns = expected_returns(self.visits, learn, settings.weeks)
             short = self._is_short(replace(returns, actual=returns.actual + explained), share)
-            short &= np.cumsum(learn & (self.visits.users > 0)) > _DAYS_TO_FORM_HABITS
+            short &= self.visits.age(learn) > _DAYS_TO_FORM_HABITS
             start = self._first(short & (returns.actual >= settings.stopped_share / 2 * returns.expected), first)
             if start == self.n_days:
                 return None
@@ -195,10 +206,15 @@ class _Search:
             if confirmed or drop.is_real:
                 learn[:start], learn[start:stop] = False, True
             else:
-                learn[start:stop] = False
+                learn[start:stop] = stop - start <= _CLOSING_DAYS and self._may_be_rhythm(start, outages)
             outages += [] if confirmed else drop.outages
             first = start + 1 if confirmed else drop.resume
         return outages
+
+    def _may_be_rhythm(self, day: int, earlier: list[Outage]) -> bool:
+        """A closed Sunday looks like an outage until it is learned, which it is when it is new or keeps coming."""
+        is_young = np.count_nonzero(self.visits.users[:day]) < 2 * WEEK
+        return is_young or any(outage.start == day - WEEK for outage in earlier)
 
     def _is_short(self, returns: Returns, share: float) -> np.ndarray:
         surprising = returns.surprise(share) >= self.settings.min_surprise

@@ -40,11 +40,11 @@ def test_a_tiny_app_is_not_judged(tmp_path):
 
 
 def test_each_part_and_kind_has_its_own_spells_night_by_night_and_late_rows_end_them(tmp_path):
-    """Android stops on days 40 to 45, and the web source on 44 and 45. Pushes go on. Heart rate stops on day 43."""
+    """Android stops on days 40 to 45, and the web source on 35 and 36. Pushes go on. Heart rate stops on day 43."""
     came = steady(90, 48, 0.9)
-    came[:, [39, 43, 46]] = True
+    came[:, [34, 37, 39, 43, 46]] = True
     android, web = np.arange(0, 30), np.arange(30, 50)
-    seen = hide(hide(came, android, slice(40, 46)), web, slice(44, 46))
+    seen = hide(hide(came, android, slice(40, 46)), web, slice(35, 37))
     columns = {
         "attributes": lambda user, number: {"platform": "android" if user < 30 else "ios", "v": str(number // 16)},
         "source": lambda user, _: "web" if user in web else "app",
@@ -60,9 +60,9 @@ def test_each_part_and_kind_has_its_own_spells_night_by_night_and_late_rows_end_
         lake.build("unobserved_spells", day=day(last))
         if last == 41:
             assert lake.notes == [f"the events feed is down for one platform, since {day(40)}; see feed_outages"]
-            assert statuses(lake).count("partial") == 2
+            assert statuses(lake).count("partial") == 4
 
-    of_web = [("events", f"u{user}", day(44), day(45)) for user in web]
+    of_web = [("events", f"u{user}", day(35), day(36)) for user in web]
     of_pulses = [("exercise", f"u{user}", day(43), day(43)) for user in range(9)]
     of_android = [("events", f"u{user}", day(40), day(45)) for user in android]
     assert lake.rows(SPELLS) == sorted(of_android + of_web + of_pulses)

@@ -64,6 +64,8 @@ def account_for(
     search.unusual = explained > settings.mass_silence_share / 2 * whole.users
     low, expected_users = search.low_feed()
     search.unusual |= covered(low, n_days)
+    # A mass silence may begin with a low spell and outlast it, but what comes later in the spell is the same fall.
+    search.excused = known | covered([replace(outage, start=outage.start + 1) for outage in low], n_days)
     if silences := search.mass_silences(1 - settings.mass_silence_share, explained):
         search.unusual |= covered(silences, n_days)
         low, expected_users = search.low_feed()
@@ -117,7 +119,7 @@ class _Search:
 
         def next_drop(learn: np.ndarray, first: int) -> _Drop | None:
             expected_users[first:] = usual(users, learn, settings.weeks)[first:]
-            under = (users < settings.low_share * expected_users) & ~self.excused
+            under = (users < settings.low_share * expected_users) & ~self.declared
             if not under[first:].any():
                 return None
             # When a rush of newcomers ebbs, the count falls though it is in line with last week or with who is left.

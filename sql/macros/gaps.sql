@@ -184,11 +184,7 @@ FROM chosen
 The rows of `standings`, which have `segment`, `days_since_login`, `observed_silent_days`, `gap_days` and `login_days`.
 For endo and each of `angles` that `references` has, they gain `ecdf_ANGLE`, `flag_ANGLE` and `ANGLE_days`.
 #}
-{% macro with_gap_indicators(standings, logins=none, references=none, angles=["exo"]) %}
-{% if logins is none %}
-WITH seated AS (SELECT *, days_since_login AS observed_silent_days FROM {{ standings | safe }} JOIN (SELECT user_id, segment FROM user_segments) USING (user_id))
-SELECT *, ecdf_exo AS ecdf_snp FROM ({{ with_gap_indicators("seated", "user_daily", "(" ~ exo_references("seated", "gap_counts") ~ ")") }})
-{% else %}
+{% macro with_gap_indicators(standings, logins, references, angles=["exo"]) %}
 WITH placed AS (
     SELECT
         *,
@@ -245,7 +241,6 @@ SELECT
     coalesce(observed_silent_days > 0 AND ecdf_{{ angle | safe }} >= {{ level }}, false) AS flag_{{ angle | safe }},
     {% endfor %}
 FROM indicators
-{% endif %}
 {% endmacro %}
 
 {# A row unless, on the last of `run_days`, `rows` has one for each user with a recent day in `logins`. #}

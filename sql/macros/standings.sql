@@ -5,7 +5,7 @@ Arguments that name relations take a table, a CTE or a subquery in brackets. Imp
 #}
 
 {# For any relation of (user_id, day). Days before a user's first login give no row. #}
-{% macro standings_on(user_days, logins="user_daily") %}
+{% macro standings_on(user_days, logins) %}
 SELECT wanted.day, wanted.day - login.day AS days_since_login, login.* RENAME (day AS last_login)
 FROM {{ user_days | safe }} AS wanted
 ASOF JOIN {{ logins | safe }} AS login ON wanted.user_id = login.user_id AND wanted.day >= login.day
@@ -61,11 +61,10 @@ CAST({{ amount | name }} AS DECIMAL(38, 9))
 {% endmacro %}
 
 {#
-The rows of `user_days`, which must be distinct, with `login_days_7d`, `actions_7d` and so on: the sums over that many
-days, ending with the row's own.
+The rows of `user_days`, which must be distinct, with `login_days_7d`, `actions_7d` and so on: the sums of `logins` over
+that many days, ending with the row's own.
 #}
-{% macro with_trailing_sums(user_days, lengths, amounts=none, logins="user_daily") %}
-{% set amounts = config.metrics.amounts if amounts is none else amounts %}
+{% macro with_trailing_sums(user_days, lengths, amounts, logins) %}
 SELECT
     wanted.*,
     {% for length in lengths %}

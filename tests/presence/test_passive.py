@@ -18,7 +18,8 @@ SMALL_MODELS = "[churn]\ntrees = 5\nmax_training_rows = 2000\n"
 
 def classify(name, preset=None, by_server=False, **settings):
     query = """{% from "macros/passive.sql" import is_passive, is_uninstall with context %}
-        SELECT {{ is_passive("$1::VARCHAR", "$2::VARCHAR", "$3::BOOLEAN") }}, {{ is_uninstall("$1") }}"""
+        SELECT {{ is_passive("$1::VARCHAR", "$2::VARCHAR", "$3::BOOLEAN") }}, {{ is_uninstall("$1") }}
+        FROM (SELECT $3)"""
     [found] = duckdb.execute(render(query, config=Config(passive=settings)), [name, preset, by_server]).fetchall()
     return {(False, False): "active", (True, False): "passive", (True, True): "uninstall"}[found]
 

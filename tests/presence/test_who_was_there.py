@@ -12,6 +12,7 @@ from tests.sessions.histories import day, event, logins, table
 
 SMALL_MODELS = "[churn]\ntrees = 5\nmax_training_rows = 4000\n"
 CAME = with_leavers(steady(200, 150))
+CAME[0] = np.arange(150) < 143  # an iOS regular who really left last week
 LAST = day(149)
 ANDROID = slice(1, None, 2)
 LISTED = "SELECT user_id FROM churn_alerts"
@@ -37,7 +38,7 @@ def test_no_android_user_is_listed_or_scored_as_leaving_while_android_sends_noth
     assert lake.rows("SELECT status FROM feed_health WHERE day = ?", [LAST]) == [("partial",)]
     listed = [int(user[1:]) for (user,) in lake.rows(LISTED)]
     assert [user for user in listed if user % 2] == []
-    assert bool(listed) == (known_as == "attribute")
+    assert (0 in listed) == (known_as == "attribute")
     hidden = [f"u{user}" for user in np.flatnonzero(CAME[:, 143] & CAME[:, 144:].any(axis=1)) if user % 2]
     assert lake.rows("SELECT DISTINCT observed_silent_days FROM engagement WHERE user_id IN ?", [hidden]) == [(0,)]
     assert lake.rows("FROM churn_risk WHERE user_id IN ? AND churn_probability > 0.1", [hidden]) == []
@@ -116,8 +117,9 @@ def test_a_reference_that_one_person_makes_gives_way_to_everyones(tmp_path):
 
 def test_a_stray_row_waits_and_nothing_is_issued_from_an_unfinished_day(tmp_path):
     today = datetime.now(UTC).date()
+    last_week = today - timedelta(days=9)
     project = Project.of_clicks(tmp_path).configure(bottom='[[sources]]\nkind = "activity"\npath = "activity.csv"')
-    (tmp_path / "activity.csv").write_text(f"user_id,day,moderate_minutes\nu0,{today - timedelta(days=9)},20\n")
+    (tmp_path / "activity.csv").write_text(f"user_id,day,moderate_minutes,vigorous_minutes\nu0,{last_week},20,0\n")
 
     def clicks(name, users, days_ago):
         project.clicks(name, *(f"u{u},{today - timedelta(days=n)} 00:00:00,home" for u in users for n in days_ago))

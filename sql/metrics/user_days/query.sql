@@ -39,4 +39,4 @@ days AS (
     WHERE day >= first_day AND day < _left_on
 )
 
-{{ with_trailing_sums("days", config.metrics.window_days, logins="user_daily") }}
+{{ with_trailing_sums("days", config.metrics.window_days, config.metrics.amounts, "user_daily") }}

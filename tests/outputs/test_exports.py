@@ -6,6 +6,7 @@ import pytest
 
 from pulsepath.lake.store import open_store
 from pulsepath.outputs.exports import damaged_exports
+from tests.lake.test_upgrade import unpacked
 from tests.lakes import LAST_DAY, Project
 from tests.outputs.lakes import BEFORE, USERS, YESTERDAY, do, exported, lake_with, read_csv
 
@@ -28,6 +29,44 @@ def test_only_what_is_missing_or_out_of_date_is_written(tmp_path):
     do(lake, "exports")
     assert len(read_csv(exported(lake, BEFORE))) == len(USERS)
     assert exported(lake).read_text() == "filled in by a caller"
+
+
+def test_named_lists_have_their_own_files_with_contact_fields_and_without_those_withdrawn(tmp_path, webhook):
+    lake = lake_with(tmp_path, BEFORE, users=["ann", "bob"])
+    do(lake, "exports")
+    row = f"DATE '{YESTERDAY}' AS day, 1 AS rank, true AS is_new, MAP {{'email': 'a@example.org', 'rank': 'x'}}"
+    people = "(VALUES ('cy', 'coach'), ('di', 'push'), ('ed', 'push')) AS people(user_id, list)"
+    lake.put("churn_alerts", f"SELECT *, {row} AS contact_fields FROM {people}", append=True)
+    lake.put("churn_alert_days", [{"day": YESTERDAY, "basis": "model", "n_beyond_cap": 7}], append=True)
+    withdrawn = [{"day": BEFORE, "user_id": "ann"}, {"day": YESTERDAY, "user_id": "ed"}]
+    lake.put("churn_withdrawals", withdrawn).build(day=YESTERDAY)
+    do(lake, "exports")
+    folder = lake.store.folder / "exports"
+    assert {str(f.relative_to(folder)): [row["user_id"] for row in read_csv(f)] for f in folder.rglob("*.csv")} == {
+        f"churn_alerts/{BEFORE}.csv": ["bob"],
+        f"churn_alerts/{YESTERDAY}.csv": ["cy", "di"],
+        f"churn_alerts/coach/{YESTERDAY}.csv": ["cy"],
+        f"churn_alerts/push/{YESTERDAY}.csv": ["di"],
+        "churn_withdrawals.csv": ["ed", "ann"],
+    }
+    first = read_csv(exported(lake))[0]
+    assert (first["email"], first["rank"], first["contact_rank"]) == ("a@example.org", "1", "x")
+    webhook.start()
+    do(lake, "alerts")
+    message = webhook.received[-1]["message"]
+    assert ("1 for coach" in message, "7 more qualified" in message, "example.org" in message) == (True, True, False)
+
+
+def test_a_lake_of_the_first_release_has_its_status_read_and_its_exports_erased(tmp_path, capsys):
+    project = unpacked(tmp_path)
+    [(gone, kept)] = project.rows(
+        "SELECT min(user_id), max(user_id) FROM goals WHERE week_start = (SELECT max(week_start) FROM goals)"
+    )
+    project.cli("status", "--json")
+    [problem] = json.loads(capsys.readouterr().out)["problems"]
+    assert "days ago" in problem
+    assert project.cli("erase", gone) == 0
+    assert (naming(project, gone), "goals.jsonl" in naming(project, kept)) == ([], True)
 
 
 @pytest.fixture(scope="module")

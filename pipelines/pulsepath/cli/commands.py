@@ -9,7 +9,6 @@ import shlex
 import sys
 import time
 from argparse import Namespace
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from pulsepath.config import Config, load_config
@@ -64,8 +63,7 @@ def status(arguments: Namespace) -> int:
     from pulsepath.operations.status import lake_status
 
     state = lake_status(load_config(arguments.config))
-    forms = {"text": state.as_text, "json": partial(state.model_dump_json, indent=2), "prometheus": state.as_prometheus}
-    text = forms[arguments.format]().rstrip("\n")
+    text = getattr(state, f"as_{arguments.format}")().rstrip("\n")
     if arguments.output:  # by a rename, so that a collector never reads half of it
         unfinished = arguments.output.with_name(f".{arguments.output.name}.{os.getpid()}")
         unfinished.write_text(f"{text}\n", encoding="utf-8")

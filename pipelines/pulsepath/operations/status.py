@@ -72,6 +72,9 @@ class Status(BaseModel):
                 lines += ["", name.replace("_", " ").capitalize(), table]
         return "\n".join(lines)
 
+    def as_json(self) -> str:
+        return self.model_dump_json(indent=2)
+
     def as_prometheus(self) -> str:
         from prometheus_client import CollectorRegistry, Gauge, generate_latest
 

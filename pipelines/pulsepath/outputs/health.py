@@ -11,17 +11,15 @@ from pulsepath.lake.reader import UNREADABLE
 from pulsepath.outputs.announcements import failed_deliveries
 from pulsepath.outputs.published import Published
 from pulsepath.outputs.records import all_records
+from pulsepath.presence.alarms import feed_alarms
 
 _FAILED = "SELECT step, error FROM runs WHERE status = 'failed' AND version = (SELECT max(version) FROM runs)"
-_FEEDS_DOWN = """
-    SELECT kind, arg_max(status, day) AS latest FROM feed_health GROUP BY kind HAVING latest IN ('low', 'silent')
-    ORDER BY kind"""
 
 
 @dataclass(frozen=True)
 class Problem:
     what: str
-    """Safe to share."""
+    """For the report too, which hides any name in backticks that is not safe to share."""
     cause: str = ""
     """It can name a file or a server."""
 
@@ -39,7 +37,7 @@ def problems(lake: Published) -> Iterator[Problem]:
     elif late := lateness(lake.config, lake.manifest):
         yield Problem(late)
     with suppress(*UNREADABLE):
-        yield from (Problem(f"the {feed['kind']} feed is {feed['latest']}") for feed in lake.rows(_FEEDS_DOWN))
+        yield from map(Problem, feed_alarms(lake.db))
     yield from map(Problem, failed_deliveries(lake))
     for record in all_records(lake.store):
         if record.problem:

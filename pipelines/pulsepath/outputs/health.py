@@ -14,6 +14,7 @@ from pulsepath.outputs.records import all_records
 from pulsepath.presence.alarms import feed_alarms
 
 _FAILED = "SELECT step, error FROM runs WHERE status = 'failed' AND version = (SELECT max(version) FROM runs)"
+_FEEDS_DOWN = "FROM feed_health QUALIFY day = max(day) OVER () AND status IN ('low', 'silent') ORDER BY kind"
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,10 @@ def problems(lake: Published) -> Iterator[Problem]:
     elif late := lateness(lake.config, lake.manifest):
         yield Problem(late)
     with suppress(*UNREADABLE):
-        yield from map(Problem, feed_alarms(lake.db))
+        if lake.has("feed_outages"):
+            yield from map(Problem, feed_alarms(lake.db))
+        else:  # a version that the previous release wrote
+            yield from (Problem(f"the {feed['kind']} feed is {feed['status']}") for feed in lake.rows(_FEEDS_DOWN))
     yield from map(Problem, failed_deliveries(lake))
     for record in all_records(lake.store):
         if record.problem:

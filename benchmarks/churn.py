@@ -3,9 +3,11 @@
 python -m benchmarks.churn [stepik] [travel_se] [online_retail] [sjtu_health] [evaluate]
 """
 
+import io
 import json
 import sys
 import tempfile
+from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +19,7 @@ import pulsepath
 from benchmarks import boosted_churn
 from benchmarks.harness import LAST_DAY, deliver, measure_cli, project, synthetic_app
 from pulsepath.churn.scores import score
+from pulsepath.cli import main
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
@@ -86,6 +89,14 @@ def with_outcomes(log: Log, forecasts: list[tuple]) -> tuple[np.ndarray, np.ndar
     return np.array([row[2] for row in forecasts]), np.array(churned)
 
 
+def run_to_churn(config: Path, day: str) -> None:
+    """`pulsepath run` in this process, where its imports are paid for once."""
+    with redirect_stdout(io.StringIO()) as printed, redirect_stderr(printed):
+        failed = main(["run", "--date", day, "--until", "churn", "--config", str(config)])
+    if failed:
+        raise RuntimeError(printed.getvalue())
+
+
 def accuracy(name: str) -> None:
     """One lake, run to each forecast day in turn, with default settings."""
     log = LOGS[name]
@@ -96,7 +107,7 @@ def accuracy(name: str) -> None:
         events = f'[[sources]]\nkind = "events"\npath = {path}\ncolumns = {{ {columns} }}\n'
         config.write_text(events + log.more_config.format(path=path))
         for day in log.days:
-            measure_cli(config, "run", "--date", day, "--until", "churn")
+            run_to_churn(config, day)
         with pulsepath.connect(Path(folder, "lake")) as db:
             forecasts = db.execute("SELECT day, user_id, churn_probability FROM churn_risk").fetchall()
     found = score(*with_outcomes(log, forecasts))

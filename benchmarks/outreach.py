@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 import pulsepath
-from benchmarks.harness import measure_cli
+from benchmarks.churn import run_to_churn
 
 SIMULATOR = Path(__file__).resolve().parents[2] / "shared" / "tools" / "outreach.py"
 WORLDS: dict[str, dict[str, tuple[float, ...]]] = {
@@ -49,7 +49,7 @@ def contacts_of(case: str, app: Any) -> pd.DataFrame:
 def listed(config: Path, settings: str, app: Any) -> tuple[float, str, str]:
     """The list's score and basis, and the verdict on contact."""
     config.write_text(settings)
-    measure_cli(config, "run", "--date", app.last_day, "--until", "churn")
+    run_to_churn(config, app.last_day)
     with pulsepath.connect(config.parent / "lake") as db:
         people = db.execute("SELECT user_id, basis FROM churn_alerts").df()
         [(verdict,)] = db.execute("SELECT verdict FROM contact_effect WHERE breakdown = 'all'").fetchall()

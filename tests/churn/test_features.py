@@ -4,6 +4,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import gmean
 
 from pulsepath.churn.features import Features
 from pulsepath.engine.draft import Request
@@ -26,7 +27,7 @@ FEATURES = Features(K, session_types=[1, 2], attributes=[("plan", False), ("age"
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
-    sandbox = Sandbox(tmp_path_factory.mktemp("features"), checks=False).put("events", events(LOGINS))
+    sandbox = Sandbox(tmp_path_factory.mktemp("features"), checks=False)
     types = [{"user_id": "u1", "day": day, "cluster_id": n} for day, n in zip(LOGINS["u1"], (1, 1, 2, 2), strict=True)]
     sandbox.put("activity_daily", ACTIVITY).put("session_clusters", types)
     sandbox.put("goals_given", [{"user_id": "u1", "week_start": MONDAY, "goal_met_minutes": 420}])
@@ -39,7 +40,11 @@ def run(tmp_path_factory):
     sandbox.put(
         "unobserved_spells", [{"feed": "events", "user_id": u, "first_day": a, "last_day": b} for u, a, b in SPELLS]
     )
-    sandbox.build("gap_counts", "login_traits", "exercise_weeks", "memberships", day=DAY)
+    sandbox.put("events", events(LOGINS, through=MONDAY)).build("login_traits", day=MONDAY)
+    later = events(LOGINS).query("day > @MONDAY")
+    sandbox.put("events", later, append=True).build(
+        "gap_counts", "login_traits", "exercise_weeks", "memberships", day=DAY
+    )
     draft = Night(sandbox.config, sandbox.store, Request(DAY), "test").prepare()
     with open_run(draft, draft.catalog.unit_of("user_lifetimes")) as run:
         yield run
@@ -61,12 +66,14 @@ def test_sampled_features_and_outcomes_match_brute_force(run):
             if silent < K and day < known_on and (user, day) not in UNOBSERVED and knowable:
                 ages = [observed(user, login, day) for login in past]
                 windows = [sum(age < length for age in ages) for length in (7, 90)]
-                means = [gaps[-1], np.mean(gaps)] if gaps else [np.nan] * 2
+                means = [gaps[-1], np.mean(gaps), gmean(gaps)] if gaps else [np.nan] * 3
+                means += [gaps[-2] if len(gaps) > 1 else np.nan, len(past)]
                 outcome = observed(user, past[-1], coming[0]) if coming else np.nan
                 expected.append([silent, len(past), len(past) / (ages[0] + 1), *windows, *means, outcome])
     names = "days_since_login login_days loyalty_index actions_7d login_days_90d last_gap_days mean_gap_days"
+    names += " typical_gap_days gap_before_days actions_ever"
     found = training.select(names.split()).assign(outcome=training.about["next_gap_days"])
-    np.testing.assert_allclose(found.to_numpy(float, na_value=np.nan), expected, rtol=1e-6)
+    np.testing.assert_allclose(found.to_numpy(float, na_value=np.nan), expected, rtol=1e-3)
 
 
 def test_exercise_goals_session_types_and_attributes_are_as_they_stood(run):

@@ -3,53 +3,42 @@
 {% from "macros/gaps.sql" import exo_references, with_gap_indicators with context %}
 {% from "macros/observed.sql" import spells_by_user, unobserved_days %}
 {% from "macros/standings.sql" import on_the_day, standings_on, with_trailing_sums with context %}
-{# The prefix keeps the app's own metrics from clashing with any name here. #}
 {% set amounts = [] %}
 {% for amount in config.metrics.amounts %}{% set _ = amounts.append("app_" * (amount in config.metrics.app) + amount) %}{% endfor %}
 {% set short_windows, long_windows = (config.metrics.window_days + [7, 30]) | unique | list, [90, 180, 365] %}
 {% set long_windows = long_windows | reject("in", short_windows) | list %}
-{% set observed_day %}day - {{ unobserved_days("DATE '1900-01-01'", "day") }}{% endset %}
 
 -- Logins are measured on each user's own calendar, from which their unobserved days are cut out, so that an outage
 -- lengthens no gap and thins no window. `day` is on that calendar, and `real_day` on everyone's.
-WITH lost AS ({{ spells_by_user("unobserved_spells") }}),
-
-wanted AS MATERIALIZED (
-    SELECT user_id, real_day, {{ observed_day }} AS day
-    FROM (SELECT DISTINCT user_id, day, day AS real_day FROM landmarks) LEFT JOIN lost USING (user_id)
+WITH wanted AS MATERIALIZED (
+    SELECT user_id, real_day, real_day - {{ unobserved_days("DATE '1900-01-01'", "real_day") }} AS day
+    FROM (SELECT DISTINCT user_id, day AS real_day FROM landmarks)
+    LEFT JOIN ({{ spells_by_user("unobserved_spells") }}) USING (user_id)
 ),
 
 wanted_days AS MATERIALIZED (SELECT DISTINCT user_id, day FROM wanted),
 
 own_logins AS MATERIALIZED (
-    SELECT
-        * EXCLUDE (unobserved) REPLACE ({{ observed_day }} AS day)
-        {% if config.metrics.app %} RENAME (
-            {% for metric in config.metrics.app %} {{ metric | name }} AS {{ ("app_" + metric) | name }}, {% endfor %}
-        ) {% endif %},
-        day AS real_login_day
-    FROM (FROM observed_logins SEMI JOIN wanted USING (user_id))
-    LEFT JOIN login_traits USING (user_id, day)
-    LEFT JOIN lost USING (user_id)
+    SELECT login.user_id, observed_day AS day, gap_days, login_days, {% for amount in amounts %} {{ amount | name }}, {% endfor %}
+    FROM login_traits AS login
+    JOIN (SELECT user_id, max(real_day) AS latest FROM wanted GROUP BY user_id) AS own
+        ON login.user_id = own.user_id AND login.day <= latest
 ),
 
-logins AS (
-    SELECT
-        * REPLACE (day - first_value(day) OVER so_far AS lifetime_days),
-        lag(gap_days) OVER so_far AS gap_before_days,
-        sum(CAST(1000 * ln(gap_days) AS INTEGER)) OVER so_far AS log_gaps,
-        count_if(gap_days > {{ silent_days }}) OVER so_far AS comebacks,
-        sum(actions) OVER so_far AS actions_ever,
-        sum(sessions) OVER so_far AS sessions_ever,
-        bit_count(bit_or(places) OVER so_far) AS places_ever,
-        first_value(last_event) OVER so_far AS first_day_event
-    FROM own_logins
-    WINDOW so_far AS (PARTITION BY user_id ORDER BY day ROWS UNBOUNDED PRECEDING)
-),
-
+-- Finding each last login sorts them all, so its other columns are fetched afterwards.
 standings AS MATERIALIZED (
     SELECT *, CAST(date_trunc('week', real_day + 1) AS DATE) - 7 AS week_start
-    FROM ({{ standings_on("wanted_days", "logins") }}) JOIN wanted USING (user_id, day)
+    FROM ({{ standings_on("wanted_days", "(SELECT user_id, day FROM own_logins)") }})
+    JOIN wanted USING (user_id, day)
+    JOIN (SELECT * RENAME (day AS real_login_day, observed_day AS last_login) FROM login_traits) USING (user_id, last_login)
+),
+
+returns AS (
+    SELECT wanted_days.*, count(*) AS n_comebacks
+    FROM wanted_days
+    JOIN own_logins AS login ON wanted_days.user_id = login.user_id AND login.day <= wanted_days.day
+    WHERE gap_days > {{ silent_days }}
+    GROUP BY ALL
 ),
 
 short_sums AS ({{ with_trailing_sums("wanted_days", short_windows, amounts, "own_logins") }}),
@@ -189,7 +178,7 @@ features AS (
         standings.lifetime_days / nullif(login_days - 1, 0) AS mean_gap_days,
         (days_since_login + 1) / mean_gap_days AS silence_in_mean_gaps,
         longest_silence_days,
-        coalesce(comebacks, 0) AS comebacks,
+        coalesce(n_comebacks, 0) AS comebacks,
         comebacks / nullif(login_days - 1, 0) AS comeback_share,
         {% for amount in amounts %} {{ amount | name }} AS {{ ("last_login_" + amount) | name }}, {% endfor %}
         actions_ever,
@@ -198,7 +187,7 @@ features AS (
         sessions_ever / login_days AS sessions_per_login,
         actions / actions_per_login AS last_login_intensity,
         bit_count(places) AS last_login_places,
-        places_ever,
+        bit_count(places_ever) AS places_ever,
         last_hour,
         coalesce(removed, 0) AS uninstalled,
         weekofyear(real_day) AS week_of_year,
@@ -214,6 +203,7 @@ features AS (
     JOIN short_sums USING (user_id, day)
     JOIN long_sums USING (user_id, day)
     JOIN indicators USING (user_id, real_day)
+    LEFT JOIN returns USING (user_id, day)
     LEFT JOIN session_mix USING (user_id, real_login_day)
     LEFT JOIN removals USING (user_id, real_day)
     LEFT JOIN exercise USING (user_id, real_day)

@@ -134,7 +134,7 @@ class _Cursor:
         elif self._is_time:
             is_text = isinstance(greatest, str) and db.dialect.name != "sqlite"
             position = sa.extract("epoch", sa.cast(position, sa.DateTime) if is_text else position)
-        self._position = sa.cast(position, sa.BigInteger)
+        self._position = sa.cast(sa.null() if greatest is None else position, sa.BigInteger)
 
     def news(self, stamps: Sequence[str]) -> tuple[sa.ColumnElement[bool], str] | None:
         """A condition for the rows to read and the stamp to give them, or None if nothing has changed.

@@ -20,6 +20,7 @@ from pulsepath.errors import ConfigError, InputError
 _LITTER_PREFIXES = (".", "_SUCCESS", "_temporary", "_metadata", "_common_metadata", "__MACOSX", "~$")
 _LITTER_SUFFIXES = (".tmp", ".part", ".partial", ".filepart", ".crdownload", ".crc", "~", "Thumbs.db", "desktop.ini")
 _BLOCK_BYTES = 1 << 20
+_UNDATED = "listed at"
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ class RawFile:
             now = _describe(self.filesystem, self.location, self.path, self.filesystem.info(self.location))
         except FileNotFoundError:
             return True
-        return now.stamp != self.stamp
+        return now.size != self.size if _UNDATED in self.stamp else now.stamp != self.stamp
 
     def content(self, earlier_size: int = 0) -> Content:
         digest, prefix_digest, position, last = hashlib.sha256(), None, 0, b""
@@ -140,6 +141,10 @@ def _describe(filesystem: fsspec.AbstractFileSystem, location: str, path: str, i
     modified = _utc(changed) if changed else created
     # Locally, "created" is the inode's change time, which shows a rewrite that kept the modification time.
     version = info.get("ETag") or info.get("etag") or f"{modified} {created}"
+    if not (changed or info.get("created") or info.get("ETag") or info.get("etag")):
+        # Where a store gives nothing to go by, the content is compared in every run.
+        modified = datetime.now(UTC).replace(tzinfo=None)
+        version = f"{_UNDATED} {modified}"
     return RawFile(filesystem, location, path, info["size"], modified, f"{info['size']} {version}")
 
 

@@ -31,7 +31,8 @@ def read_member(member: Member, name: str, resolved: ResolvedSource, score: Scor
         return read_export(member, member.name or name, source, resolved.limits)
     paths = {column: field.paths[0] for column, field in resolved.fields.items() if field.paths}
     # A file can hold the parts of a joined column, but not the sum.
-    parts = {plain(part) for path in paths.values() if JOIN in path for part in path.split(JOIN)}
+    joined = [part for path in paths.values() if JOIN in path for part in path.split(JOIN)]
+    parts = {plain(name) for part in joined for name in (part, part.partition(".")[0])}
     try:
         rows = read_rows(member, resolved, lambda names: score(names) + len(parts & set(map(plain, names))))
     except InputError:

@@ -2,10 +2,10 @@ import csv
 import json
 import random
 import sqlite3
+import sys
 from contextlib import closing
 from datetime import datetime, timedelta
 
-import fsspec
 import psycopg
 import pytest
 
@@ -13,6 +13,7 @@ from pulsepath.config.sources import Source
 from pulsepath.errors import PulsepathError
 from pulsepath.ingest.databases import pull
 from tests.ingest.conftest import Project
+from tests.servers import free_port, listening, running, wait_for
 
 START = datetime(2024, 3, 1, 12)
 
@@ -93,6 +94,13 @@ def test_a_transaction_that_is_open_during_a_pull_is_read_by_the_next(postgres, 
     assert "1" in [row["id"] for row in database.pull(table="log", cursor="seen")]
 
 
+def test_a_table_may_start_empty(database):
+    database.execute("CREATE TABLE log (seen timestamp)")
+    assert database.pull(table="log", cursor="seen") == []
+    database.execute(f"INSERT INTO log VALUES ('{START}')")
+    assert database.pull(table="log", cursor="seen") == [{"seen": str(START)}]
+
+
 def test_odd_names_and_queries_stay_text(database):
     table, column = 'my "log"; DROP 100% :x.y', "it's %s, :when"
     quoted = '"{}"'.format(table.replace('"', '""'))
@@ -164,10 +172,16 @@ def test_nights_from_a_database_lose_nothing_to_a_failed_run(database):
     assert not any(b"s3cret" in path.read_bytes() for path in (database.folder / "lake").rglob("*") if path.is_file())
 
 
-def test_files_may_be_on_any_store_that_fsspec_knows(tmp_path):
-    store = fsspec.filesystem("memory")
-    app = Project(tmp_path, f'[[sources]]\nkind = "events"\npath = "memory://{tmp_path.name}/*.csv"\n', checks=False)
-    for screen in ("home", "plan"):
-        store.pipe(f"/{tmp_path.name}/clicks.csv", f"user_id,timestamp,screen\n{screen},2024-03-01,{screen}\n".encode())
-        app.run()
+def test_a_file_on_another_store_is_read_again_when_it_changes_and_its_token_is_not_kept(tmp_path, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    port = free_port()
+    server = [sys.executable, "-m", "http.server", port, "--bind", "127.0.0.1", "--directory", tmp_path]
+    source = f'[[sources]]\nkind = "events"\npath = "http://127.0.0.1:{port}/clicks.csv?token=s3cret"\n'
+    app = Project(tmp_path / "app", source, checks=False)
+    with running(server, tmp_path / "log"):
+        wait_for(lambda: listening(port), "the server")
+        for screen in ("home", "plan"):
+            (tmp_path / "clicks.csv").write_text(f"user_id,timestamp,screen\n{screen},2024-03-01,{screen}\n")
+            app.run()
     assert app.screens() == ["home", "plan"]
+    assert "s3cret" not in str(app.rows("FROM source_files")) + app.said

@@ -53,6 +53,14 @@ SHAPES = {
         [ANN | {"timestamp": NOON * 1000, "s": [{"offset_ms": 0, "bpm": 120}, {"offset_ms": 30_000, "bpm": 121}]}],
         {},
     ),
+    "the record's time beside its samples' own": (
+        [ANN | {"timestamp": NOON + 999, "s": [{"at": NOON, "bpm": 120}, {"at": NOON + 30, "bpm": 121}]}],
+        {},
+    ),
+    "maps in a list": (
+        [ANN | {"days": [{"start": NOON - 60, "rates": {"60": 120, "90": 121}}]}],
+        {"timestamp": "days.start", "bpm": "days.rates"},
+    ),
     "values at an interval": ([ANN | {"start": TIMES[0], "interval": 30.0, "rates": [120, 121]}], FROM_START),
     "the user before an envelope's list": (as_json(ANN | {"device_id": "w", "samples": SAMPLES}), {}),
     "the user after an envelope's list": (as_json({"samples": SAMPLES} | ANN), {}),
@@ -125,6 +133,14 @@ def test_an_events_own_list_is_not_samples_and_an_envelopes_id_is_no_events(read
     assert "batch 1" not in row["json"]
 
 
+def test_samples_keep_their_optional_fields_and_an_empty_page_has_no_rows(read):
+    visit = ANN | {
+        "visit": {"steps": [{"timestamp": at, "screen": name} for at, name in zip(TIMES, "ab", strict=True)]}
+    }
+    assert read([visit]).kept("screen") == ["a", "b"]
+    assert rows_of(as_json({"data": [], "next_token": None}), kind="heart_rate") == []
+
+
 def test_a_row_without_its_time_of_day_is_not_put_at_midnight(read):
     content = "user_id,date,time,bpm\nann,2024-03-01,12:00,120\nann,2024-03-01,,121\n"
     result = read(content, kind="heart_rate", columns={"timestamp": "date"})
@@ -174,6 +190,8 @@ def test_snowplows_stream_has_no_quoting(read):
 REFUSED = {
     "samples without times": (as_json(ANN | {"timestamp": NOON, "bpm": [120, 121]}), "no time of their own"),
     "two times of day": ("user_id,timestamp,woke,slept,bpm\nann,2024-03-01,07:00,23:00,60\n", r'"date \+ time"'),
+    "a clock of something else": ("user_id,timestamp,video,bpm\nann,2024-03-01,00:07:00,60\n", "date alone"),
+    "numbers after a date": (as_json(ANN | {"timestamp": "2024-03-01", "bpm": {"720": 60}}), "units.timestamp"),
     "a zstd bomb": (pa.compress(FLAT.encode() + (b" " * 99_999 + b"\n") * 200, "zstd", asbytes=True), "max_expansion"),
 }
 

@@ -74,7 +74,7 @@ def _envelope_key(start: str, score: Callable[[Sequence[str]], int], is_too_long
     start = start.lstrip()
     if not start.startswith("{"):
         return None
-    outer = _object_at(start)
+    outer, empty = _object_at(start), None
     for found in itertools.islice(_LIST_OF_OBJECTS.finditer(start), 8):
         before = _object_at(start[: found.end()] + "]}")
         if before is None or found[1] not in before:
@@ -84,7 +84,9 @@ def _envelope_key(start: str, score: Callable[[Sequence[str]], int], is_too_long
             return found[1]
         if is_too_long and score([found[1]]):
             return found[1]
-    return None
+        if outer and not around and outer[found[1]] == []:  # An API's last page.
+            empty = found[1]
+    return empty
 
 
 def _has_a_record_per_line(start: str) -> bool:

@@ -37,6 +37,8 @@ def step(value: Any, key: str) -> Any:
         return value.get(key) if isinstance(value, dict) else None
     if key.isdecimal():
         return value[int(key)] if len(key) < 10 and int(key) < len(value) else None
+    if value and isinstance(value[0], tuple):  # A Parquet map.
+        return dict(value).get(key)
     members = (item.get("value" if item.get("key") == key else key) for item in value if isinstance(item, dict))
     return next((member for member in members if member is not None), None)
 

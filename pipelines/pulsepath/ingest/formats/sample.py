@@ -82,6 +82,8 @@ def _leaves(keys: Keys, value: Any) -> Iterator[tuple[Keys, str]]:
                 yield (*keys, PLACE), key
             yield from _leaves((*keys, EACH if is_map else key), inner)
     else:
+        if not value:
+            yield (*keys, EACH), ""
         for position, item in enumerate(value[:_MOST_ITEMS]):
             if isinstance(item, dict) and item.keys() == {"key", "value"}:
                 yield from _leaves((*keys, str(item["key"])), item["value"])

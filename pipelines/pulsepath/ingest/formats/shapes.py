@@ -3,11 +3,10 @@
 The first rows show the shape. A file that has none of these shapes passes through untouched.
 """
 
+import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
 from functools import partial
 
 import pyarrow as pa
@@ -16,29 +15,20 @@ import pyarrow.compute as pc
 from pulsepath.config.kinds import KINDS
 from pulsepath.config.sources import Source
 from pulsepath.errors import InputError
-from pulsepath.ingest.formats import units
+from pulsepath.ingest.formats import combining, units
 from pulsepath.ingest.formats.paths import EACH, PLACE, Keys, as_text, list_of, spread
 from pulsepath.ingest.formats.rows import Numbering, Rows, numbered
-from pulsepath.ingest.formats.sample import (
-    CLOCK,
-    DATE,
-    MIDNIGHT,
-    NUMBER,
-    TIME,
-    Leaves,
-    are_mostly,
-    dotted,
-    look,
-    records,
-)
+from pulsepath.ingest.formats.sample import CLOCK, DATE, NUMBER, TIME, Leaves, are_mostly, dotted, look, records
 from pulsepath.ingest.mapping import locate, plain
 
 JOIN = " + "
 _SAMPLE_ROWS = 32
 _ROWS_AT_ONCE = 1 << 12
-_MEASURES = ("bpm", "steps", "answer", "minutes", "moderate_minutes", "vigorous_minutes", "factor")
+# A list that holds one of these has the samples. Any other is a detail of one row.
+_LEADING = ("timestamp", "day", "bpm", "steps", "answer", "minutes", "moderate_minutes", "vigorous_minutes", "factor")
 _OFFSET_NAME = re.compile(r"(time|start)?offset(in)?(s|secs?|seconds|ms|millis|milliseconds|minutes)?|elapsed\w*")
-_LONGEST_OFFSET_SECONDS = 2 * 86400
+_DATE_AND_TIME_WORDS = re.compile(r"timeofday|timestamp|date|day|time|clock|hour|local|datum|uhrzeit|fecha|hora|heure")
+_LENGTH_WORDS = re.compile("dur|elapsed|moving|total|length|pace|spent|lap|best|avg")
 
 
 @dataclass(frozen=True)
@@ -52,68 +42,160 @@ class _Recipe:
 def reshaped(rows: Rows, paths: Mapping[str, str], source: Source) -> Rows:
     """`paths` has each column's field as the config names it; reshaped rows have those names for their columns."""
     leaves, rows = look(rows, _SAMPLE_ROWS)
-    kind = KINDS[source.kind]
-    needed = [column for column in paths if column in kind.required + kind.one_of]
-    recipes = {
-        column: recipe
-        for column, path in paths.items()
-        if (recipe := _named(column, path, leaves, rows, source) or (column in needed and _in_a_list(path, leaves)))
-    }
-    for column in paths:
-        if better := _with_unit(column, recipes.get(column), leaves, source) or _joined(
-            column, recipes, leaves, source
-        ):
-            recipes[column] = better
-    leading = [c for c in recipes if c in (*_MEASURES, "timestamp", "day") or EACH in paths[c].split(".")]
-    lists = {way for column in leading for keys in recipes[column].fields if (way := list_of(keys))}
-    if not lists and not any(recipe.combine for recipe in recipes.values()):
+    shape = _Shape(leaves, rows.names, paths, source)
+    made = {paths[column]: recipe for column, recipe in shape.recipes.items() if recipe.combine}
+    if not shape.lists and not made:
         return rows
-    for column in ("bpm", "steps"):
-        if lists and column in recipes and source.kind in ("heart_rate", "steps"):
-            recipes |= _time_of_each(recipes[column].fields[0], recipes.get("timestamp"), leaves, source)
-    if (
-        not rows.is_json
-        and all(len(keys) == 1 for r in recipes.values() if r.combine for keys in r.fields)
-        and not lists
-    ):
-        return _with_columns(rows, {paths[column]: recipe for column, recipe in recipes.items() if recipe.combine})
+    if not (rows.is_json or shape.lists or any(keys[1:] for recipe in made.values() for keys in recipe.fields)):
+        return _with_columns(rows, made)
     # JSON may have an optional field only further on.
-    unseen = {path: _Recipe((tuple(path.split(".")),)) for c, path in paths.items() if rows.is_json and c not in needed}
-    by_path = unseen | {paths[column]: _first_items(recipe, lists) for column, recipe in recipes.items()}
+    optional = [path for column, path in paths.items() if rows.is_json and column not in shape.needed]
+    by_path = {path: _Recipe((tuple(path.split(".")),)) for path in optional}
+    by_path |= {paths[column]: _first_items(recipe, shape.lists) for column, recipe in shape.recipes.items()}
     # Rows that agree on every mapped field are still told apart.
-    by_path["(place)"] = _Recipe(((*min(lists), PLACE) if lists else (),))
-    return Rows(
-        tuple(by_path), _spread_tables(rows, list(by_path.values())), has_decimal_commas=rows.has_decimal_commas
-    )
+    by_path["(place)"] = _Recipe(((*min(shape.lists), PLACE) if shape.lists else (),))
+    tables = _spread_tables(rows, list(by_path.values()))
+    return Rows(tuple(by_path), tables, has_decimal_commas=rows.has_decimal_commas)
 
 
-def _route(path: str, leaves: Leaves, rows: Rows) -> Keys | None:
-    for spelling in (str, plain):
-        for keys in leaves:
-            if spelling(path) in (spelling(dotted(keys)), spelling(".".join(keys))) and (PLACE in keys) == (
-                PLACE in path
-            ):
-                return keys
-    if (location := locate(path, rows.names)) is None:
+def dates_and_clocks(leaves: Leaves, is_end: bool = False) -> dict[tuple[Keys, Keys], bool]:
+    """Fields that may be the date and the time of day of one start, or one end; and whether their names agree."""
+
+    def subject(keys: Keys) -> str:
+        return _DATE_AND_TIME_WORDS.sub("", plain(keys[-1]))
+
+    def ends(keys: Keys) -> bool:
+        return bool(re.match("end|stop|finish|to$|until", subject(keys)))
+
+    clocks = [keys for keys, values in leaves.items() if are_mostly(CLOCK, values) and ends(keys) == is_end]
+    clocks = [keys for keys in clocks if keys[-1] != PLACE and not _LENGTH_WORDS.search(plain(keys[-1]))]
+    dates = [keys for keys, values in leaves.items() if clocks and are_mostly(DATE, values)]
+    pairs = [(date, clock) for date in dates for clock in clocks if is_end or not ends(date)]
+    alike = [pair for pair in pairs if subject(pair[0]) == subject(pair[1])]
+    alike = alike or [pair for pair in pairs if is_end or subject(pair[1]) in ("", "at", "start", "started", "event")]
+    return dict.fromkeys(alike, True) or dict.fromkeys(pairs, False)
+
+
+class _Shape:
+    """How each of a source's columns is made, and the lists that hold the samples."""
+
+    def __init__(self, leaves: Leaves, names: Sequence[str], paths: Mapping[str, str], source: Source) -> None:
+        self._leaves, self._names, self._source = leaves, names, source
+        self._by_name = {name: keys for keys in leaves for name in (".".join(keys), dotted(keys))}
+        self._by_name = {plain(name): keys for name, keys in self._by_name.items() if PLACE not in keys} | self._by_name
+        kind = KINDS[source.kind]
+        self.needed = [column for column in paths if column in kind.required + kind.one_of]
+        self.recipes = {column: recipe for column, path in paths.items() if (recipe := self._named(path))}
+        self._look_in_lists({column: paths[column] for column in self.needed}, lambda _: True)
+        leading = [column for column in self.recipes if column in _LEADING or EACH in paths[column].split(".")]
+        self.lists = {way for column in leading for keys in self.recipes[column].fields if (way := list_of(keys))}
+        self._look_in_lists(paths, self.lists.__contains__)
+        for column in paths:
+            if better := self._with_unit(column) or self._joined(column):
+                self.recipes[column] = better
+        measure = self.recipes.get({"heart_rate": "bpm", "steps": "steps"}.get(source.kind, ""))
+        if measure and (time := self._time_of_each(measure.fields[0])):
+            self.recipes["timestamp"] = time
+
+    def _route(self, path: str) -> Keys | None:
+        if keys := self._by_name.get(path) or self._by_name.get(plain(path)):
+            return keys
+        if (location := locate(path, self._names)) is None:
+            return None
+        keys = (location.name, *location.keys)
+        for depth in range(1, len(keys)):
+            if (*keys[:depth], EACH) in self._leaves and keys[depth].isidentifier():  # A list that is empty so far.
+                return (*keys[:depth], EACH, *keys[depth:])
+        return (*keys, EACH, "1") if (*keys, EACH, "1") in self._leaves else keys
+
+    def _named(self, path: str) -> _Recipe | None:
+        if JOIN not in path or path in self._names:
+            return _Recipe((keys,)) if (keys := self._route(path)) else None
+        base, added = map(self._route, path.split(JOIN, 1))
+        return self._sum_of(base, added) if base and added else None
+
+    def _look_in_lists(self, paths: Mapping[str, str], may_hold_it: Callable[[Keys | None], bool]) -> None:
+        inside = [keys for keys in self._leaves if EACH in keys and may_hold_it(list_of(keys))]
+        for column in paths.keys() - self.recipes.keys():
+            found = [
+                keys for keys in inside if plain(".".join(keys[len(_last_list(keys)) + 1 :])) == plain(paths[column])
+            ]
+            self.recipes |= {column: _Recipe((found[0],))} if len(found) == 1 else {}
+
+    def _sum_of(self, base: Keys, added: Keys) -> _Recipe:
+        if not are_mostly(NUMBER, self._leaves.get(added, ["0"])):
+            return _Recipe((base, added), combining.at_clock)
+        name = dotted(added).removesuffix(f".{PLACE}")
+        unit = self._source.units.get("timestamp") or units.unit_in_name("minutes", name)
+        if not unit and are_mostly(DATE, self._leaves.get(base, [])):
+            raise InputError("a number after a date may be an hour, a minute or a second; set units.timestamp")
+        return _Recipe(
+            (base, added), partial(combining.at_offset, 60 * units.words("minutes").get(unit or "s", math.nan))
+        )
+
+    def _joined(self, column: str) -> _Recipe | None:
+        """A time that is only a date takes the time of day beside it, and the other way round."""
+        pattern, recipe = self._source.timestamp_format, self.recipes.get(column)
+        if column not in ("timestamp", "ended_at") or (pattern and "%M" not in pattern) or (recipe and recipe.combine):
+            return None
+        if recipe and not any(are_mostly(half, self._leaves.get(recipe.fields[0], [])) for half in (DATE, CLOCK)):
+            return None
+        found = dates_and_clocks(self._leaves, is_end=column == "ended_at")
+        pairs = [pair for pair in found if (recipe.fields[0] in pair if recipe else column == "timestamp")]
+        if not pairs:
+            return None
+        if len(pairs) == 1 and (found[pairs[0]] or (recipe and recipe.fields[0] == pairs[0][1])):
+            return _Recipe(pairs[0], combining.at_clock)
+        raise InputError(
+            f'its date and time of day may be in two columns; name them, as in columns.{column} = "date + time", '
+            "or set timestamp_format to that of the date alone"
+        )
+
+    def _time_of_each(self, value: Keys) -> _Recipe | None:
+        """Where only a record has a time, each sample is at its own key, time, offset or place from there."""
+        time, leaves = self.recipes.get("timestamp"), self._leaves
+        if EACH not in value or not leaves.get(value):
+            return None
+        if time and any(keys.count(EACH) + keys.count(PLACE) >= value.count(EACH) for keys in time.fields):
+            return None
+        way = _last_list(value)
+        beside = [keys for keys in leaves if keys[:-1] == (*way, EACH) and keys != value]
+        times = [keys for keys in beside if are_mostly(TIME, leaves[keys]) or are_mostly(CLOCK, leaves[keys])]
+        offsets = [keys for keys in beside if _OFFSET_NAME.fullmatch(plain(keys[-1]))]
+        candidates = [(*way, PLACE), (*way, EACH, "0"), *times * (len(times) == 1), *offsets]
+        own = next((keys for keys in candidates if keys in leaves), None)
+        if own and are_mostly(TIME, leaves[own]):
+            return _Recipe((own,))
+        if time is None:
+            return None
+        if own:
+            return self._sum_of(time.fields[0], own)
+        if (interval := (*way[:-1], "interval")) in leaves:
+            return _Recipe((time.fields[0], (*way, PLACE), interval), partial(combining.at_offset, 1.0))
+        raise InputError(
+            "its samples have no time of their own; name their time, or their offset as in "
+            'columns.timestamp = "start + samples.offset"'
+        )
+
+    def _with_unit(self, column: str) -> _Recipe | None:
+        """A number whose unit is in the field beside it, or a duration that is written like 1:02:30 or PT30M."""
+        known, recipe = units.words(column), self.recipes.get(column)
+        if not known or not recipe or column in self._source.units:
+            return None
+        keys = recipe.fields[0]
+        if units.factor(column, dotted(keys)) != 1:
+            return None
+        if column != "bpm" and any(units.spelled_minutes(value) is not None for value in self._leaves.get(keys, ())):
+            return _Recipe((keys,), combining.from_spelled)
+        names = {name + ending for name in (plain(keys[-1]), "") for ending in ("unit", "units")}
+        for other, values in self._leaves.items():
+            if other[:-1] == keys[:-1] and plain(other[-1]) in names and known.keys() & set(map(str.lower, values)):
+                return _Recipe((keys, other), partial(combining.in_units, known))
         return None
-    keys = (location.name, *location.keys)
-    return (*keys, EACH, "1") if (*keys, EACH, "1") in leaves else keys
 
 
-def _named(column: str, path: str, leaves: Leaves, rows: Rows, source: Source) -> _Recipe | None:
-    if JOIN not in path or path in rows.names:
-        return _Recipe((keys,)) if (keys := _route(path, leaves, rows)) else None
-    base, added = (_route(part, leaves, rows) for part in path.split(JOIN, 1))
-    return _sum_of(base, added, leaves, source) if base and added else None
-
-
-def _in_a_list(path: str, leaves: Leaves) -> _Recipe | None:
-    found = [keys for keys in leaves if EACH in keys and plain(".".join(_below_list(keys))) == plain(path)]
-    return _Recipe((found[0],)) if len(found) == 1 else None
-
-
-def _below_list(keys: Keys) -> Keys:
-    return keys[len(keys) - keys[::-1].index(EACH) :]
+def _last_list(keys: Keys) -> Keys:
+    return keys[: len(keys) - keys[::-1].index(EACH) - 1]
 
 
 def _first_items(recipe: _Recipe, lists: set[Keys]) -> _Recipe:
@@ -123,123 +205,6 @@ def _first_items(recipe: _Recipe, lists: set[Keys]) -> _Recipe:
         for keys in recipe.fields
     )
     return replace(recipe, fields=tuple(fields))
-
-
-def _sum_of(base: Keys, added: Keys, leaves: Leaves, source: Source) -> _Recipe:
-    if not are_mostly(NUMBER, leaves.get(added, ["0"])):
-        return _Recipe((base, added), _at_clock)
-    unit = source.units.get("timestamp") or units.unit_in_name("minutes", dotted(added).removesuffix(f".{PLACE}"))
-    return _Recipe((base, added), partial(_at_offset, 60 * units.words("minutes")[unit or "s"]))
-
-
-def _joined(column: str, recipes: dict[str, _Recipe], leaves: Leaves, source: Source) -> _Recipe | None:
-    """A time that is only a date takes the time of day beside it, and the other way round."""
-    pattern, recipe = source.timestamp_format, recipes.get(column)
-    if column not in ("timestamp", "ended_at") or (pattern and "%M" not in pattern) or (recipe and recipe.combine):
-        return None
-    pairs = dates_and_clocks(leaves, is_end=column == "ended_at")
-    pairs = [pair for pair in pairs if (recipe.fields[0] in pair if recipe else column == "timestamp")]
-    if len(pairs) > 1:
-        raise InputError(f'it has several dates or times of day; name the two, as in columns.{column} = "date + time"')
-    return _Recipe(pairs[0], _at_clock) if pairs else None
-
-
-def dates_and_clocks(leaves: Leaves, is_end: bool = False) -> list[tuple[Keys, Keys]]:
-    """The pairs of fields that are the date and the time of day of one start, or of one end."""
-
-    def rest_of_name(keys: Keys) -> str:
-        return re.sub("timeofday|timestamp|date|day|time|clock|hour|local|of", "", plain(keys[-1]))
-
-    def is_a_length(keys: Keys) -> bool:
-        return bool(re.search("dur|elapsed|moving|total|length|pace|spent|lap|best|avg", plain(keys[-1])))
-
-    def ends(keys: Keys) -> bool:
-        return bool(re.match("end|stop|finish|to$|until", rest_of_name(keys)))
-
-    clocks = [
-        k for k, values in leaves.items() if ends(k) == is_end and not is_a_length(k) and are_mostly(CLOCK, values)
-    ]
-    dates = [keys for keys, values in leaves.items() if clocks and are_mostly(DATE, values)]
-    pairs = [(date, clock) for date in dates for clock in clocks if is_end or not ends(date)]
-    return [pair for pair in pairs if rest_of_name(pair[0]) == rest_of_name(pair[1])] or pairs
-
-
-def _time_of_each(value: Keys, time: _Recipe | None, leaves: Leaves, source: Source) -> dict[str, _Recipe]:
-    """Where samples have no time of their own, each is at its key, offset or place from the record's time."""
-    if EACH not in value or (time and any(list_of(keys) == list_of(value) for keys in time.fields)):
-        return {}
-    if time and list_of(time.fields[-1]):  # A list of times beside the list of values.
-        return {}
-    way = value[: len(value) - len(_below_list(value)) - 1]
-    beside = [keys for keys in leaves if keys[:-1] == (*way, EACH) and _OFFSET_NAME.fullmatch(plain(keys[-1]))]
-    own = next((keys for keys in [(*way, PLACE), (*way, EACH, "0"), *beside] if keys in leaves), None)
-    if own and are_mostly(TIME, leaves[own]):
-        return {"timestamp": _Recipe((own,))}
-    if time is None:
-        return {}
-    if own:
-        return {"timestamp": _sum_of(time.fields[0], own, leaves, source)}
-    if (interval := (*way[:-1], "interval")) in leaves:
-        return {"timestamp": _Recipe((time.fields[0], (*way, PLACE), interval), partial(_at_offset, 1.0))}
-    raise InputError(
-        'its samples have no time of their own; name their time, or their offset as in columns.timestamp = "start + '
-        'samples.offset"'
-    )
-
-
-def _at_clock(date: pa.Array, clock: pa.Array) -> pa.Array:
-    day = pc.replace_substring_regex(pc.utf8_trim_whitespace(date), MIDNIGHT, "")
-    # Without its time of day, a row is not put at midnight.
-    clock = pc.if_else(pc.equal(clock := pc.utf8_trim_whitespace(clock), ""), None, clock)
-    return pc.binary_join_element_wise(day, clock, " ")
-
-
-def _at_offset(unit_seconds: float, start: pa.Array, *factors: pa.Array) -> pa.Array:
-    def later(time: str | None, offset: str | None, interval: str | None = "1") -> str | None:
-        with suppress(TypeError, ValueError, OverflowError):
-            seconds = float(offset) * float(interval) * unit_seconds  # type: ignore[arg-type]
-            if time and abs(seconds) <= _LONGEST_OFFSET_SECONDS:
-                if not re.fullmatch(r"\d{9,19}(\.\d*)?", time):
-                    return (datetime.fromisoformat(time) + timedelta(seconds=seconds)).isoformat()
-                per_second = 1000 ** max((len(time.partition(".")[0]) - 9) // 3, 0)
-                return str(round((float(time) / per_second + seconds) * 1000))
-        return time and "an offset that cannot be added"
-
-    return as_text([later(*row) for row in zip(*(column.to_pylist() for column in (start, *factors)), strict=True)])
-
-
-def _with_unit(column: str, recipe: _Recipe | None, leaves: Leaves, source: Source) -> _Recipe | None:
-    """A number whose unit is in the field beside it, or a duration that is written like 1:02:30 or PT30M."""
-    known = units.words(column)
-    if not known or not recipe or column in source.units:
-        return None
-    keys = recipe.fields[0]
-    if units.factor(column, dotted(keys)) != 1:
-        return None
-    if column != "bpm" and any(units.spelled_minutes(value) is not None for value in leaves.get(keys, ())):
-        return _Recipe((keys,), _from_spelled)
-    names = {plain(name) + ending for name in (keys[-1], "") for ending in ("unit", "units")}
-    for other, values in leaves.items():
-        if other[:-1] == keys[:-1] and plain(other[-1]) in names and any(value.lower() in known for value in values):
-            return _Recipe((keys, other), partial(_in_units, known))
-    return None
-
-
-def _from_spelled(texts: pa.Array) -> pa.Array:
-    minutes = [(text, units.spelled_minutes(text or "")) for text in texts.to_pylist()]
-    return as_text([text if value is None else f"{value:.6f}" for text, value in minutes])
-
-
-def _in_units(known: dict[str, float], texts: pa.Array, written: pa.Array) -> pa.Array:
-    def converted(text: str | None, unit: str | None) -> str | None:
-        factor = known.get(unit.strip().lower()) if unit else 1
-        if not text or factor == 1:
-            return text
-        return (
-            f"{float(text.replace(',', '.')) * factor:.6f}" if factor and NUMBER.fullmatch(text) else "in another unit"
-        )
-
-    return as_text(list(map(converted, texts.to_pylist(), written.to_pylist())))
 
 
 def _with_columns(rows: Rows, recipes: dict[str, _Recipe]) -> Rows:

@@ -21,6 +21,7 @@ SQLITE = b"SQLite format 3\0"
 MAX_SQLITE_BYTES = 1 << 30
 _ROWS_A_PIECE = 1 << 13
 _LAST_SHEET_ROW = 1 << 20
+_MOST_CELLS = 20_000_000
 _TITLE_AND_HEADER = re.compile(r'(?:\A|\n[,;\t]{0,999}\n)"?([^\n,;\t"]{1,99})"?[,;\t]{0,999}\n(?=([^\n]*))')
 
 
@@ -39,6 +40,8 @@ def sections(text: str) -> dict[str, tuple[int, str]]:
     starts = [found for found in _TITLE_AND_HEADER.finditer(text) if _is_header(found[2])]
     titles = [found[1].strip() for found in starts]
     if not 1 < len(starts) < 100 or starts[0].start() or len(set(titles)) < len(titles):
+        return {}
+    if len({found[2] for found in starts}) == 1:  # One table, printed in pages.
         return {}
     ends = [found.start() + 1 for found in starts[1:]] + [len(text)]
     if any(text.count('"', 0, end) % 2 for end in ends):
@@ -75,8 +78,10 @@ def _sheet_text(sheet: Any) -> Iterator[str]:
 
 def _padded(rows: Iterable[Sequence[Any]]) -> Iterator[list[Any]]:
     """A sheet leaves out the empty cells at the end of a row."""
-    width = 0
+    width = n_cells = 0
     for row in rows:
+        if (n_cells := n_cells + max(width, len(row))) > _MOST_CELLS:
+            raise InputError(f"a sheet has over {_MOST_CELLS:,} cells; save it as CSV")
         cells = [_cell(value) for value in row]
         width = max(width, max((n for n, cell in enumerate(cells, 1) if cell is not None), default=0))
         yield (cells + [None] * width)[:width] if cells else []
@@ -94,6 +99,8 @@ def _workbook_errors() -> Iterator[None]:
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
+    except InputError:
+        raise
     except Exception as error:  # openpyxl lets through whatever a damaged part makes its parsers raise.
         raise InputError(f"it is a damaged workbook ({type(error).__name__})") from None
 

@@ -198,8 +198,14 @@ class _Match:
 
     def _find(self, column: Column) -> tuple[Keys, ...]:
         is_moment = column.read_as in ("time", "end")
-        if is_moment and len(pairs := dates_and_clocks(self._leaves, column.read_as == "end")) == 1:
-            return pairs[0]
+        pairs = dates_and_clocks(self._leaves, column.read_as == "end") if is_moment else {}
+        has_whole_times = any(
+            are_mostly(TIME, values) and not are_mostly(DATE, values) for values in self._leaves.values()
+        )
+        if len(pairs) == 1 and (all(pairs.values()) or not has_whole_times):
+            [(pair, is_clear)] = pairs.items()
+            self._doubts += [] if is_clear else [f"two columns may be a date and its time; check columns.{column.name}"]
+            return pair
         synonyms = [plain(column.name), *_SYNONYMS.get(column.name, "").split()]
         if re.search(_FILE_HINTS.get(column.name, "$^"), self._file_name):
             synonyms += ["value", "count"]

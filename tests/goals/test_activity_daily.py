@@ -70,6 +70,7 @@ HEART_RATE = [
     *samples("everything", [125] * 30),
     *samples("flat", [119, 121, 120] * 120),
     *samples("long hike", [120, 135, 126, 118] * 90),
+    *samples("flat all night", [120] * 300, start=at(MIDNIGHT - 150)),
     *samples("midnight", [125] * 40, start=at(MIDNIGHT - 10)),
 ]
 STEPS = [
@@ -116,6 +117,7 @@ EXPECTED = {
     "beta blockers": (30, 0, 120, 30, None, "heart_rate"),
     "everything": (35, 0, 140, 30, 1100, "combined"),
     "flat": (None, None, None, 360, None, "heart_rate"),
+    "flat all night": (150, 0, 600, 150, None, "heart_rate"),
     "long hike": (360, 0, 1440, 360, None, "heart_rate"),
     "midnight": (30, 0, 120, 10, None, "workouts"),
     "pace": (2, 1, 16, None, 458, "steps"),
@@ -149,12 +151,20 @@ def box(tmp_path_factory):
 def test_days(box):
     found = box.rows(f"SELECT user_id, {COLUMNS} FROM activity_daily WHERE day = ?", [START.date()])
     assert {user: tuple(rest) for user, *rest in found} == EXPECTED
-    assert box.rows("SELECT user_id FROM activity_daily WHERE implausible ORDER BY 1") == [("all day",), ("flat",)]
+    assert box.rows("SELECT user_id FROM activity_daily WHERE implausible AND day = '2026-03-02' ORDER BY 1") == [
+        ("all day",),
+        ("flat",),
+    ]
 
 
 def test_minutes_after_midnight_are_not_counted_again_the_next_night(box):
     days = build(box).rows("SELECT moderate_minutes FROM activity_daily WHERE user_id = 'midnight' ORDER BY day")
     assert days == [(30,), (10,)]
+
+
+def test_a_flat_stretch_is_followed_across_midnight(box):
+    days = build(box).rows("SELECT implausible FROM activity_daily WHERE user_id = 'flat all night' ORDER BY day")
+    assert days == [(False,), (True,)]
 
 
 def test_thresholds_follow_the_birthday(tmp_path):

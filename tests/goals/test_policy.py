@@ -22,6 +22,7 @@ CASES = [
     ((600, 160, 4, "illness"), {}, 480, "comes down after an illness"),
     ((360, 400, 4, "weather"), {}, 480, "obstacle was reported"),
     ((360, 400, 4), {"unrecognised": [True]}, 360, "waiting for a person"),
+    ((360, 400, 4, "partial"), {"implausible": [True]}, 360, "cannot be true"),
     ((None, 2000, 4), {}, 120, "first goal"),
     ((None, 2000, 4), {"baseline": [479.0]}, 360, "479 or more"),
     ((None, 2000, 4, "illness"), {"baseline": [2000.0]}, 120, "recent report"),

@@ -11,6 +11,7 @@ from pulsepath.demo.people import People
 
 GOAL_STEP, TOP_GOAL = 120, 600
 QUESTIONS = ["reach_goal", "when_tired"]
+AILMENTS = np.repeat(["illness", "a bad cold", "Flu", "sore knee", "sprained my ankle"], [12, 8, 5, 3, 1])
 RESTING_READINGS_A_DAY = 3
 Delivery = tuple[str, pa.Table, NDArray[np.intp]]  # A feed's name, rows for it, and the day on which each arrives.
 
@@ -46,7 +47,9 @@ class Programme:
         monday = np.full(count, self.monday)
         yield "goals", self._rows(user, week_start=self.calendar.dates(monday), goal_met_minutes=goal), monday
         fell_ill = monday[ill] + rng.integers(5, size=ill.sum())
-        diary = self._rows(user[ill], day=self.calendar.dates(fell_ill), factor=np.full(ill.sum(), "illness"))
+        diary = self._rows(
+            user[ill], day=self.calendar.dates(fell_ill), factor=AILMENTS[(user[ill] + fell_ill) % len(AILMENTS)]
+        )
         yield "diary", diary, fell_ill
         yield from self._record_workouts(user, met_minutes)
 

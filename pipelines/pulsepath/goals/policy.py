@@ -22,6 +22,7 @@ class Circumstances(NamedTuple):
     # In the latest week or since:
     ill: np.ndarray
     unrecognised: np.ndarray
+    implausible: np.ndarray
     was_paused: np.ndarray
 
     paused_weeks: np.ndarray  # since their last goal
@@ -33,11 +34,11 @@ class Circumstances(NamedTuple):
     def ordinary(cls, ill: np.ndarray) -> "Circumstances":
         """With no overrides, and nothing reported but illness."""
         no, zero, none = np.zeros(len(ill), bool), np.zeros(len(ill)), np.full(len(ill), np.nan)
-        return cls(ill, no, no, zero, none, none, zero)
+        return cls(ill, no, no, no, zero, none, none, zero)
 
     @property
     def on_hold(self) -> np.ndarray:
-        return self.unrecognised | self.was_paused
+        return self.unrecognised | self.implausible | self.was_paused
 
 
 @dataclass(frozen=True)

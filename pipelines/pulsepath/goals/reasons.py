@@ -35,7 +35,7 @@ def _why_start_there(decisions: Decisions, person: int, settings: GoalSettings) 
     if goal > settings.step_met_minutes:
         return f"Each of the latest two observed weeks had {math.floor(now.baseline[person])} or more."
     if now.ill[person] or now.on_hold[person]:
-        return "After a recent report or pause, the first goal is the smallest."
+        return "After a recent report, a pause or doubtful data, the first goal is the smallest."
     return "A first goal is the smallest, unless two observed weeks show that the person already does more."
 
 
@@ -72,6 +72,7 @@ def _guard_rail(decisions: Decisions, person: int, settings: GoalSettings) -> st
         (not same and goal == previous - previous % step, f"Goals come in steps of {step}."),
         (same and now.ill[person], "The goal does not rise straight after illness."),
         (same and now.unrecognised[person], "The goal is held meanwhile."),
+        (same and now.implausible[person], "Some of the data cannot be true, so the goal is held."),
         (same and now.was_paused[person], "The goal does not rise straight after a pause."),
         (same and not (met or missed), "An unknown week is not a failure, but the goal does not rise after one."),
         (same and goal == target and met, "This is the programme's target."),

@@ -16,7 +16,7 @@ class Fitness(NamedTuple):
     longest_vigorous_minutes: np.ndarray
     older: np.ndarray
     walking_only: np.ndarray
-    convalescent: np.ndarray  # after an illness, a pause or an unread report
+    convalescent: np.ndarray  # after an illness, a pause, an unread report or doubtful data
 
 
 def workout_sizes(goals: np.ndarray, fitness: Fitness, config: Config) -> tuple[np.ndarray, np.ndarray]:

@@ -24,6 +24,7 @@ habits AS (
         user_id,
         bool_or(ill) FILTER (week_start >= {{ week }} - 7) AS ill,
         bool_or(unrecognised) FILTER (week_start >= {{ week }} - 7) AS unrecognised,
+        bool_or(implausible) FILTER (week_start = {{ week }} - 7) AS implausible,
         max(longest_day_minutes) FILTER (lately) AS longest_day_minutes,
         max(longest_vigorous_minutes) FILTER (lately) AS longest_vigorous_minutes,
         list(met_minutes ORDER BY week_start DESC) FILTER (fully_observed AND lately) AS observed
@@ -56,6 +57,7 @@ SELECT
     list_sort(list_distinct(coalesce(training_days, []))) AS training_days,
     coalesce(ill, false) AS ill,
     coalesce(unrecognised, false) AS unrecognised,
+    coalesce(implausible, false) AS implausible,
     coalesce(was_paused, false) AS was_paused,
     CAST(coalesce(whole_weeks, 0) AS INTEGER) AS paused_weeks,
     if(len(observed) >= 2, least(observed[1], observed[2]), NULL) AS baseline,

@@ -60,7 +60,7 @@ class Timeline:
         self._rules = Rules(*(float(getattr(settings, name)) for name in Rules._fields))
         # Which user and minute each slot was last counted for, so that what runs past midnight counts once.
         counted = np.full((2 * WIDTH, 2), -1)
-        self._buffers = np.zeros((_LAYERS, WIDTH)), np.zeros((2, WIDTH), np.int64), counted
+        self._buffers = np.zeros((_LAYERS, WIDTH)), np.zeros((2, WIDTH), np.int64), counted, np.full(4, -1.0)
 
     def add(self, records: Records) -> None:
         _measure(records, *self._days, self._rules, *self._buffers, self.figures)
@@ -75,6 +75,7 @@ def _measure(
     layers: np.ndarray,
     scratch: np.ndarray,
     counted: np.ndarray,
+    eve: np.ndarray,
     figures: np.ndarray,
 ) -> None:
     first = 0
@@ -102,6 +103,9 @@ def _measure(
                 _lay_workouts(records, first, end, origin, width, layers, figures[day])
             first = end
         _add_up(layers, origin, width, users[day], max_heart_rates[day], rules, counted, figures[day])
+        if figures[day, _OF_HEART_RATE] > 0:
+            lowest_rate = rules.moderate_from * max_heart_rates[day]
+            figures[day, _FLAT] = _longest_flat(layers, origin, width, users[day], lowest_rate, rules, eve)
 
 
 @_inner
@@ -244,20 +248,25 @@ def _add_up(
         figures[_WEAR] = wear
     if wear and max_heart_rate > 0:
         figures[_OF_HEART_RATE] = of_heart_rate
-    if of_heart_rate:
-        figures[_FLAT] = _longest_flat(layers, width, rules.moderate_from * max_heart_rate, rules)
 
 
 @_inner
-def _longest_flat(layers: Any, width: int, lowest_rate: float, rules: Rules) -> int:
-    """The minutes spanned by the longest stretch in which heart rate keeps near a mean that would be exercise."""
-    longest, began, previous, total, count = 0, 0, 0, 0.0, 0
+def _longest_flat(layers: Any, origin: int, width: int, user: int, lowest_rate: float, rules: Rules, eve: Any) -> int:
+    """The minutes spanned by the longest stretch in which heart rate keeps near a mean that would be exercise.
+
+    `eve` has the last stretch of the day before, which the first may continue: its user, start, end and mean.
+    """
+    longest, began, previous, total, count, head_start = 0, 0, 0, 0.0, 0, 0
+    hole = 2 * rules.longest_sample_minutes
     for minute in range(width):
         if layers[_DEVICES, minute]:
-            rate, hole = layers[_RATES, minute], minute - previous > 2 * rules.longest_sample_minutes
-            if count == 0 or hole or abs(rate - total / count) > rules.flat_within_bpm:
+            rate = layers[_RATES, minute]
+            if count == 0 or minute - previous > hole or abs(rate - total / count) > rules.flat_within_bpm:
+                follows = count == 0 and eve[0] == user and origin + minute - eve[2] <= hole
+                head_start = int(eve[2] - eve[1]) if follows and abs(rate - eve[3]) <= rules.flat_within_bpm else 0
                 began, total, count = minute, 0.0, 0
             previous, total, count = minute, total + rate, count + 1
             if total / count >= lowest_rate:
-                longest = max(longest, minute - began + 1)
+                longest = max(longest, head_start + minute - began + 1)
+    eve[0], eve[1], eve[2], eve[3] = user, origin + began, origin + previous + 1, total / count
     return longest

@@ -116,3 +116,12 @@ def test_an_app_that_starts_closing_on_sundays_is_soon_understood():
     chance = np.full(112, 0.8)
     chance[41::7] = 0
     assert max(days(judge(steady(days=112, chance=chance)), doubt=True)) < 70
+
+
+def test_a_few_regulars_leaving_a_small_app_together_are_no_mass_silence():
+    assert judge(hide(steady(14, chance=0.99), slice(4), slice(40, None))).outages == []
+
+
+def test_a_large_part_that_is_down_does_not_take_the_rest_with_it():
+    account = judge(hide(steady(), slice(140), slice(40, 50)), {ANDROID: (np.arange(200) < 140)[:, None]})
+    assert [(one.part, one.start, one.stop) for one in account.outages] == [(ANDROID, 40, 50)]

@@ -104,6 +104,8 @@ class FeedSettings(Section):
     """A feed or a part of it has stopped when it is under this share of its expected users."""
     mass_silence_share: float = Field(default=0.15, gt=0, lt=1)
     """The least share of the expected users whose sudden silence is looked into, when no part explains it."""
+    mass_silence_users: int = Field(default=10, ge=1)
+    """The least number of them. A handful can leave in one week by chance."""
     min_surprise: float = Field(default=4, gt=0)
     """How many standard deviations a part's shortfall, or a mass silence, must reach."""
     max_drop_days: int = Field(default=28, ge=7, le=365)

@@ -62,13 +62,13 @@ def account_for(
     known = covered([outage for outage in declared if outage.part == WHOLE], n_days)
     search = _Search(whole, known, true_drops, settings)
     search.unusual = explained > settings.mass_silence_share / 2 * whole.users
-    low, expected_users = search.low_feed()
+    low, expected_users = search.low_feed(explained)
     search.unusual |= covered(low, n_days)
     # A mass silence may begin with a low spell and outlast it, but what comes later in the spell is the same fall.
     search.excused = known | covered([replace(outage, start=outage.start + 1) for outage in low], n_days)
     if silences := search.mass_silences(1 - settings.mass_silence_share, explained):
         search.unusual |= covered(silences, n_days)
-        low, expected_users = search.low_feed()
+        low, expected_users = search.low_feed(explained)
 
     all_down = known | covered(low, n_days)
     partial = [outage for outage in (*of_parts, *silences) if not all_down[outage.days].all()]
@@ -112,14 +112,18 @@ class _Search:
         self.unusual = np.zeros(self.n_days, bool)
         """Days that something else has spoiled, and so set no expectation."""
 
-    def low_feed(self) -> tuple[list[Outage], np.ndarray]:
+    def low_feed(self, explained: np.ndarray) -> tuple[list[Outage], np.ndarray]:
         """The runs of days with far fewer users than usual, and each day's expectation."""
         users, settings = self.visits.users, self.settings
         expected_users = np.full(self.n_days, np.nan)
 
+        def accounted_for() -> np.ndarray:
+            """A large part that is down does not take the rest with it, as long as there is a rest to speak of."""
+            return users + explained * (users >= settings.stopped_share * expected_users)
+
         def next_drop(learn: np.ndarray, first: int) -> _Drop | None:
             expected_users[first:] = usual(users, learn, settings.weeks)[first:]
-            under = (users < settings.low_share * expected_users) & ~self.declared
+            under = (accounted_for() < settings.low_share * expected_users) & ~self.declared
             if not under[first:].any():
                 return None
             # When a rush of newcomers ebbs, the count falls though it is in line with last week or with who is left.
@@ -133,7 +137,8 @@ class _Search:
             learned = self._before(start, learn)
             expected_users[start:] = usual(users, learned, settings.weeks)[start:]
             too_quiet_to_tell = (expected_users < settings.min_expected_users) & (users <= 1)
-            recovered = self._first((users >= settings.low_share * expected_users) & ~too_quiet_to_tell, start + 1)
+            is_back = (accounted_for() >= settings.low_share * expected_users) & ~too_quiet_to_tell
+            recovered = self._first(is_back, start + 1)
             stop = min(recovered, self._taken_as_real(start, expected_users, learned))
             reason: Reason = "low" if users[start] >= settings.stopped_share * expected_users[start] else "stopped"
             return _Drop([Outage(start, stop, reason)], stop, stop < recovered)
@@ -165,6 +170,7 @@ class _Search:
         def next_drop(learn: np.ndarray, first: int) -> _Drop | None:
             returns = expected_returns(self.visits, learn, settings.weeks)
             short = self._is_short(replace(returns, actual=returns.actual + explained), share)
+            short &= returns.expected - returns.actual - explained >= settings.mass_silence_users
             short &= self.visits.age(learn) > _DAYS_TO_FORM_HABITS
             start = self._first(short & (returns.actual >= settings.stopped_share / 2 * returns.expected), first)
             if start == self.n_days:

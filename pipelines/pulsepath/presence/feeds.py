@@ -1,5 +1,6 @@
 """Builds `feed_outages` and `feed_health`."""
 
+from collections.abc import Iterator, Mapping
 from datetime import date, timedelta
 from typing import Any
 
@@ -14,11 +15,32 @@ from pulsepath.presence.outages import WHOLE, Outage, Part, account_for, covered
 _FIRST_DAYS = "SELECT kind, min(day) FROM feed_counts WHERE day <= ? GROUP BY kind ORDER BY kind"
 
 
+class _Parts(Mapping[Part, Visits]):
+    """A feed's parts. Each is laid out by day only while it is used, since there may be thousands."""
+
+    def __init__(self, run: Run, kind: str, n_days: int) -> None:
+        counted = run.db.execute(run.render_file("feed_health/visits.sql"), {"kind": kind}).fetchnumpy()
+        self._counts = {(attribute, value): lists for attribute, value, *lists in zip(*counted.values(), strict=True)}
+        self._shape = (HABITS, run.config.feed.longest_gap_days + 1, n_days)
+
+    def __getitem__(self, part: Part) -> Visits:
+        days_ago, habit, gap_days, n_users = self._counts[part]
+        counts = np.zeros(self._shape, np.int32)
+        np.add.at(counts, (habit, gap_days, -1 - days_ago), n_users)
+        return Visits(seen=counts[:, 0], back=counts[:, 1:])
+
+    def __iter__(self) -> Iterator[Part]:
+        return iter(self._counts)
+
+    def __len__(self) -> int:
+        return len(self._counts)
+
+
 def build(run: Run) -> None:
     outages, expectations = [], []
     for kind, first_day in run.db.execute(_FIRST_DAYS, [run.day]).fetchall():
         days = np.arange(first_day, run.day + timedelta(days=1), dtype="datetime64[D]")
-        parts = _visits(run, kind, len(days))
+        parts = _Parts(run, kind, len(days))
         true_drops = [(drop.day - first_day).days for drop in run.config.feed.true_drops if drop.kind == kind]
         account = account_for(parts, _declared(run, kind, first_day), true_drops, run.config.feed)
         expected = pa.array(account.expected_users, from_pandas=True)
@@ -37,16 +59,6 @@ def build(run: Run) -> None:
         run.warn(f"{alarm}; see feed_outages")
 
 
-def _visits(run: Run, kind: str, n_days: int) -> dict[Part, Visits]:
-    counted = run.db.execute(run.render_file("feed_health/visits.sql"), {"kind": kind}).fetchnumpy()
-    parts = {}
-    for attribute, value, days_ago, habit, gap_days, n_users in zip(*counted.values(), strict=True):
-        counts = np.zeros((HABITS, run.config.feed.longest_gap_days + 1, n_days), np.int32)
-        np.add.at(counts, (habit, gap_days, n_days - 1 - days_ago), n_users)
-        parts[attribute, value] = Visits(seen=counts[:, 0], back=counts[:, 1:])
-    return parts
-
-
 def _declared(run: Run, kind: str, first_day: date) -> list[Outage]:
     outages = []
     for known in dict.fromkeys(run.config.feed.outages):
@@ -61,7 +73,7 @@ def _declared(run: Run, kind: str, first_day: date) -> list[Outage]:
     return list(dict.fromkeys(outages))
 
 
-def _described(outage: Outage, outages: list[Outage], parts: dict[Part, Visits], weeks: int) -> dict[str, Any]:
+def _described(outage: Outage, outages: list[Outage], parts: _Parts, weeks: int) -> dict[str, Any]:
     users = parts[outage.part].users if outage.part in parts else np.zeros(outage.stop)
     down = covered([other for other in outages if other.part in (WHOLE, outage.part)], len(users))
     expected = float(usual(users, ~down, weeks)[outage.start])

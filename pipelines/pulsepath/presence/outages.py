@@ -78,20 +78,21 @@ def account_for(
 def _outages_of_parts(
     parts: Mapping[Part, Visits], declared: Sequence[Outage], true_drops: Sequence[int], settings: FeedSettings
 ) -> list[Outage]:
-    whole, searches, stopped = parts[WHOLE], {}, []
-    for part in sorted(parts.keys() - {WHOLE}):
+    whole, named = parts[WHOLE], sorted(set(parts) - {WHOLE})
+
+    def search(part: Part, stopped: Sequence[Outage] = ()) -> _Search:
         known = covered([outage for outage in declared if outage.part in (WHOLE, part)], len(whole.users))
-        search = searches[part] = _Search(parts[part], known, true_drops, settings)
-        search.excused = known | (parts[part].recent_users > _NEARLY_ALL * whole.recent_users)
-        found = search.stopped_part()
-        search.unusual = covered(found, len(known))
-        search.excused |= search.unusual
-        stopped += [replace(outage, part=part) for outage in found]
+        search = _Search(parts[part], known, true_drops, settings)
+        search.unusual = covered([outage for outage in stopped if outage.part == part], len(known))
+        search.excused = known | search.unusual | (search.visits.recent_users > _NEARLY_ALL * whole.recent_users)
+        return search
+
+    stopped = [replace(outage, part=part) for part in named for outage in search(part).stopped_part()]
     explained = _explained([*stopped, *declared], parts, settings)
     return stopped + [
         replace(outage, part=part)
-        for part, search in searches.items()
-        for outage in search.mass_silences(1 - settings.low_share, explained)
+        for part in named
+        for outage in search(part, stopped).mass_silences(1 - settings.low_share, explained)
     ]
 
 
@@ -260,7 +261,7 @@ def _explained(outages: Sequence[Outage], parts: Mapping[Part, Visits], settings
     """For each day, the users that the parts which are down would have brought. Two attributes count the same ones."""
     n_days = len(parts[WHOLE].users)
     by_attribute: dict[str, np.ndarray] = {}
-    for part in sorted({outage.part for outage in outages} & parts.keys() - {WHOLE}):
+    for part in sorted({outage.part for outage in outages} & set(parts) - {WHOLE}):
         down = covered([outage for outage in outages if outage.part == part], n_days)
         lacking = np.where(down, np.nan_to_num(usual(parts[part].users, ~down, settings.weeks)), 0)
         by_attribute[part[0]] = by_attribute.get(part[0], 0) + lacking

@@ -9,7 +9,7 @@ from pulsepath.errors import ConfigError
 from pulsepath.ingest.files import list_files
 from pulsepath.ingest.propose import init
 from tests.ingest.conftest import Project
-from tests.ingest.readers.exports import EXPORTS
+from tests.ingest.readers.exports import EXPORTS, as_workbook
 
 FILES = {
     "clicks-2024-03-01.csv": "Export\n\nUser ID;Created At;Page Name\nann;13.03.2024 10:00;home\n",
@@ -169,6 +169,15 @@ def test_the_part_of_the_path_that_tells_people_apart_is_found(tmp_path, files):
     assert not source.to_do
     assert {source.user_in_path(file.path) for file in list_files(source, tmp_path)} == {"p01", "p02"}
     assert re.match(glob_translate(source.path), next(iter(files)).format("zoe"))
+
+
+def test_each_sheet_about_users_becomes_a_source(tmp_path):
+    clicks = [["user_id", "timestamp", "screen"], ["ann", "2024-03-01 12:00", "home"]]
+    book = as_workbook(Notes=[["Made by us"]], People=[["user_id", "age"], ["ann", 40]], March=clicks, April=clicks)
+    sources = proposed(tmp_path, {"study.xlsx": book}).sources
+    assert [(one.kind, one.table) for one in sources] == [("users", "People"), ("events", "March"), ("events", "April")]
+    assert len({one.name for one in sources}) == 3
+    assert "To do" not in (tmp_path / "pulsepath.toml").read_text()
 
 
 def test_passive_events_are_proposed_and_a_holdout_suggested(tmp_path):

@@ -123,9 +123,10 @@ class _Cursor:
         ]
         if not found:
             raise ConfigError(f"source {source.name} has no column {source.cursor!r} for its cursor")
-        self._value: sa.ColumnElement[Any] = sa.column(found[0])
+        self._value = sa.column(found[0], sa.types.NullType())
         [self._ends] = db.execute(sa.select(sa.func.min(self._value), sa.func.max(self._value)).select_from(rows))
-        greatest, position = self._ends[1], self._value
+        greatest = self._ends[1]
+        position: sa.ColumnElement[Any] = self._value
         self._is_time = isinstance(greatest, date) or bool(re.match(r"\d{4}-\d\d-\d\d", str(greatest)))
         if not self._is_time and not isinstance(greatest, int | float | Decimal | None):
             raise ConfigError(f"source {source.name}: the cursor must be a number, a time, or text in ISO 8601")

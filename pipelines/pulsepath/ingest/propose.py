@@ -172,7 +172,12 @@ def _of_tables(files: list[RawFile]) -> Iterator[_Proposal]:
             parts = {file.path: [file] for file in group}
         for path, part in parts.items():
             first = {key: guess.settings[key] for key in ("kind", "preset") if key in guess.settings}
-            yield _Proposal(first | {"path": path} | whose | guess.settings, part, doubts, problem)
+            name = (
+                {"name": f"{min(first.values())}:{path} ({guess.settings['table']})"}
+                if "table" in guess.settings
+                else {}
+            )
+            yield _Proposal(first | {"path": path} | name | whose | guess.settings, part, doubts, problem)
 
 
 def _without_digits(path: str) -> str:

@@ -33,8 +33,12 @@ def read_member(member: Member, name: str, resolved: ResolvedSource, score: Scor
     # A file can hold the parts of a joined column, but not the sum.
     joined = [part for path in paths.values() if JOIN in path for part in path.split(JOIN)]
     parts = {plain(name) for part in joined for name in (part, part.partition(".")[0])}
+
+    def with_parts(names: Sequence[str]) -> int:
+        return score(names) + len(parts & set(map(plain, names)))
+
     try:
-        rows = read_rows(member, resolved, lambda names: score(names) + len(parts & set(map(plain, names))))
+        rows = _one_table(tables_in(member, resolved, with_parts), resolved, with_parts)
     except InputError:
         _refuse_wearable(member, name, resolved)
         raise
@@ -45,23 +49,22 @@ def read_member(member: Member, name: str, resolved: ResolvedSource, score: Scor
     return rows
 
 
-def read_rows(member: Member, resolved: ResolvedSource, score: Score) -> Rows | None:
-    """The rows as the file has them."""
+def tables_in(member: Member, resolved: ResolvedSource, score: Score) -> dict[str, Rows | None]:
+    """The rows as the file has them, by the name of their table. A file that is one table gives it no name."""
     if member.head.startswith(parquet.MAGIC):
-        return parquet.read_parquet(member.stream)
+        return {"": parquet.read_parquet(member.stream)}
     if member.is_workbook or member.head.startswith(tables.SQLITE):
         held = (tables.sheets if member.is_workbook else tables.sqlite_tables)(member.stream)
-        return _one_table({name: _delimited(text(), resolved, score) for name, text in held.items()}, resolved, score)
+        return {name: _delimited(text(), resolved, score) for name, text in held.items()}
     refuse_unread_format(member.head)
     pieces = decoded(member.stream, resolved.source.encoding)
     start = next(pieces, "")
     if looks_like_json(start):
-        return read_json(itertools.chain([start], pieces), _wanted(resolved, score), resolved.limits)
+        return {"": read_json(itertools.chain([start], pieces), _wanted(resolved, score), resolved.limits)}
     following = next(pieces, None)
     if following is None and (sections := tables.sections(start)):
-        read = {title: _section(*section, resolved, score) for title, section in sections.items()}
-        return _one_table(read, resolved, score)
-    return _delimited(itertools.chain([start, following or ""], pieces), resolved, score)
+        return {title: _section(*section, resolved, score) for title, section in sections.items()}
+    return {"": _delimited(itertools.chain([start, following or ""], pieces), resolved, score)}
 
 
 def _delimited(pieces: Iterator[str], resolved: ResolvedSource, score: Score) -> Rows | None:
@@ -82,7 +85,7 @@ def _section(lines_before: int, text: str, resolved: ResolvedSource, score: Scor
 
 def _one_table(found: dict[str, Rows | None], resolved: ResolvedSource, score: Score) -> Rows | None:
     """The table that the source names, else the one that has most of its columns. A name may be a person's."""
-    if wanted := resolved.source.table:
+    if (wanted := resolved.source.table) and "" not in found:
         named = [name for name in found if name == wanted] or [name for name in found if plain(name) == plain(wanted)]
         if not named:
             raise InputError(f"it has no sheet or table called {wanted!r}")

@@ -129,6 +129,21 @@ def test_people_who_gave_no_rows_are_counted_and_read_once_their_format_is_known
     assert app.rows("SELECT count(*), count(DISTINCT user_id) FROM heart_rate") == [(5, 5)]
 
 
+def test_an_apple_export_without_heart_rate_gives_the_minutes_and_the_age(tmp_path):
+    app = Project(tmp_path, source("apple_health"), checks=False)
+    export = apple(
+        '<Me HKCharacteristicTypeIdentifierDateOfBirth="1986-01-01"/>',
+        '<Workout workoutActivityType="HKWorkoutActivityTypeWalking" duration="30" durationUnit="min" '
+        'startDate="2024-03-01 10:00:00 +0000" endDate="2024-03-01 10:30:00 +0000"/>',
+        '<ActivitySummary dateComponents="2024-03-01" appleExerciseTime="30"/>',
+    )
+    app.write("apple_health/ann/export.zip", as_zip({"apple_health_export/导出.xml": export}))
+    app.run("activity_daily", "users", day="2024-03-01")
+    assert app.rows("SELECT met_minutes, year(birth_date) FROM activity_daily JOIN users USING (user_id)") == [
+        (120, 1986)
+    ]
+
+
 def test_an_interval_of_heart_rate_keeps_its_end():
     rows = rows_of(apple(apple_record(end="12:10"), apple_record(unit="furlongs")), preset="apple_health")
     assert picked(rows, "ended_at", "bpm") == [("2024-03-01 12:10:00 +0000", "72.5"), (None, "in an unknown unit")]

@@ -2,8 +2,9 @@
 
 import itertools
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from types import NoneType
 from typing import Any, TypeVar
 
 import pyarrow as pa
@@ -30,8 +31,6 @@ def opened(value: Any) -> Any:
 
 def step(value: Any, key: str) -> Any:
     """In a list, a key is a position, the key of a {key, value} pair, or a member of any item."""
-    if isinstance(value, dict):
-        return value.get(key)
     value = opened(value)
     if not isinstance(value, list | tuple):
         return value.get(key) if isinstance(value, dict) else None
@@ -45,7 +44,7 @@ def step(value: Any, key: str) -> Any:
 
 def reach(values: Sequence[Any], keys: Keys) -> Sequence[Any]:
     for key in keys:
-        values = [step(value, key) for value in values]
+        values = [value.get(key) if type(value) is dict else step(value, key) for value in values]
     return values
 
 
@@ -87,8 +86,11 @@ def spread(records: Sequence[Any], paths: Mapping[Name, Keys]) -> tuple[Sequence
 
 
 def as_text(values: Sequence[Any]) -> pa.Array:
-    shown = {id(value): _shown(value) for value in _distinct(values) if not isinstance(value, str | None)}
-    texts = [shown.get(id(value), value) for value in values] if shown else values
+    texts = values
+    if not set(map(type, values)) <= {str, NoneType}:
+        # An envelope's value is one object on many rows, and is spelled once.
+        shown = {place: _shown(value) for place, value in {id(value): value for value in values}.items()}
+        texts = [shown[id(value)] for value in values]
     if sum(map(len, filter(None, texts))) > _MAX_COLUMN_CHARACTERS:
         raise InputError(f"one field, repeated for each sample, comes to over {_MAX_COLUMN_CHARACTERS >> 20} MiB")
     try:
@@ -97,9 +99,7 @@ def as_text(values: Sequence[Any]) -> pa.Array:
         return pa.array([text and text.encode(errors="replace") for text in texts], pa.string())
 
 
-def _distinct(values: Sequence[Any]) -> Iterator[Any]:
-    return iter({id(value): value for value in values}.values())
-
-
-def _shown(value: Any) -> str:
+def _shown(value: Any) -> str | None:
+    if value is None:
+        return None
     return json.dumps(value, default=str) if isinstance(value, dict | list | bool) else str(value)

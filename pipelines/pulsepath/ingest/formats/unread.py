@@ -14,7 +14,8 @@ def warnings(resolved: ResolvedSource, rows_by_file: dict[RawFile, int]) -> list
         rows_by_person[resolved.source.user_in_path(file.path)] += n_rows
     rows_by_person.pop(None, None)
     nobody_seen = {person for person, n_rows in rows_by_person.items() if not n_rows}
-    theirs, others = [], []
+    theirs: list[str] = []
+    others: list[str] = []
     for file, n_rows in rows_by_file.items():
         if not n_rows:
             is_theirs = resolved.source.user_in_path(file.path) in nobody_seen

@@ -3,7 +3,7 @@
 import re
 import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pulsepath.config.kinds import KINDS, Column
@@ -16,7 +16,7 @@ from pulsepath.ingest.formats.sample import DATE, NUMBER, TIME, Leaves, are_most
 from pulsepath.ingest.formats.shapes import JOIN, dates_and_clocks
 from pulsepath.ingest.mapping import ResolvedSource, plain
 from pulsepath.ingest.presets import PRESETS
-from pulsepath.ingest.reader import read_rows
+from pulsepath.ingest.reader import tables_in
 from pulsepath.ingest.unpack import members
 
 # What teams call each column, best first, as `plain` spells it and less any unit. Its own name comes before these.
@@ -82,10 +82,24 @@ def guess_sources(file: RawFile) -> list[Guess]:
     for member in members(file, limits.max_expansion):
         if member.head.partition(b"\n")[0].count(b"\t") + 1 == len(PRESETS["snowplow"].header):
             return [Guess({"preset": "snowplow"})]
-        if rows := read_rows(member, resolved, _n_familiar):
-            leaves = look(rows, _SAMPLE_ROWS)[0]
-            return _by_signature(leaves) or _by_fields(leaves, (member.name or file.path).lower())
+        found: dict[str, list[Guess]] = {}
+        for table, rows in tables_in(member, resolved, _n_familiar).items():
+            if rows:
+                leaves = look(rows, _SAMPLE_ROWS)[0]
+                found[table] = _by_signature(leaves) or _by_fields(
+                    leaves, f"{member.name or file.path} {table}".lower()
+                )
+        if len(found) == 1:
+            return found.popitem()[1]
+        if found:
+            return _of_tables(found)
     raise InputError("it is empty")
+
+
+def _of_tables(found: dict[str, list[Guess]]) -> list[Guess]:
+    """A source for each sheet or table that is about users; a workbook also has notes and sums."""
+    guesses = [replace(one, settings=one.settings | {"table": table}) for table, own in found.items() for one in own]
+    return [guess for guess in guesses if guess.names_users] or guesses
 
 
 def _n_familiar(names: Sequence[str]) -> int:

@@ -79,7 +79,7 @@ def _in_file_names(split: Sequence[Sequence[str]], is_file_a_person: bool) -> Pe
 
 def _general(split: Sequence[Sequence[str]]) -> str:
     """The narrowest simple pattern for some paths."""
-    pattern = []
+    pattern: list[str] = []
     for place, names in enumerate(map(set, zip(*split, strict=False))):
         is_last = any(len(parts) == place + 1 for parts in split)
         if is_last and any(len(parts) > place + 1 for parts in split):

@@ -1,7 +1,7 @@
 """Apple Health's export.xml, streamed.
 
 Real exports are often not well-formed: iOS 16 wrote a broken DTD, repeated attributes and control characters. So only
-the wanted records' own tags go to the XML parser, one at a time and with no DTD that could define an entity.
+the wanted records' own tags go to the XML parser, with no DTD that could define an entity.
 """
 
 import re
@@ -28,14 +28,18 @@ def records(stream: BinaryIO, wanted: set[str]) -> Iterator[Record]:
     }
     line = 1
     for block in _blocks(stream):
-        counted = 0
+        counted, tags, found_at = 0, [], []
         places = [(*found.span(), mark) for mark, search in searches.items() for found in search.finditer(block)]
         for position, end, mark in sorted(places):
             start = block.rfind(b"<", 0, position + 1)
             if start == position or block.startswith(b"<Record", start):
                 line += block.count(b"\n", counted, start)
                 counted = start
-                yield line, _attributes(block[start:end]) | {mark: ""}
+                tags.append(block[start:end])
+                found_at.append((line, mark))
+        for (tag_line, mark), attributes in zip(found_at, _attributes(tags), strict=True):
+            attributes[mark] = ""
+            yield tag_line, attributes
         line += block.count(b"\n", counted)
 
 
@@ -70,11 +74,13 @@ def _without_comments(block: bytes) -> bytes:
     return _COMMENT.sub(lambda comment: b"\n" * comment[0].count(b"\n") if comment[1] else comment[0], block)
 
 
-def _attributes(tag: bytes) -> dict[str, str]:
-    """A start tag's attributes, or none if it is damaged."""
-    found: dict[str, str] = {}
+def _attributes(tags: list[bytes]) -> list[dict[str, str]]:
+    """Each start tag's attributes, or none if it is damaged. A tag that is left open merely holds those after it."""
+    found: list[dict[str, str]] = []
     parser = expat.ParserCreate()
-    parser.StartElementHandler = lambda _, attributes: found.update(attributes)
+    parser.StartElementHandler = lambda _, attributes: found.append(attributes)
     with suppress(expat.ExpatError):
-        parser.Parse(tag.replace(b"\v", b" "))
-    return found
+        parser.Parse(b"".join([b"<tags>", *tags]).replace(b"\v", b" "))
+    if len(found) == len(tags) + 1:
+        return found[1:]
+    return [one for tag in tags for one in _attributes([tag])] if len(tags) > 1 else [{}]

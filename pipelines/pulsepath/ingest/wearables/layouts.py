@@ -23,7 +23,7 @@ from pulsepath.lake.views import open_duckdb
 from pulsepath.sqltext import identifier, literal
 
 _OWN_FORMATS = ("apple_health", "fit", "tcx")
-_BATCH_RECORDS = 50_000
+_BATCH_RECORDS = 10_000
 _DAILY_TOTALS = ("moderate_minutes", "vigorous_minutes", "steps")
 
 Fields = tuple[VendorLayout, pa.Table]
@@ -38,8 +38,8 @@ def read_export(member: Member, name: str, source: Source, limits: IngestSetting
     fitting = [layout for layout in layouts if re.search(layout.file, seen)]
     if not fitting or not _may_be_from(maker, source.preset, seen):
         return None
-    tables = (_converted(*fields, names) for fields in _fields(member, fitting, source, limits) if len(fields[1]))
-    tables = (table for table in tables if len(table))
+    converted = (_converted(*fields, names) for fields in _fields(member, fitting, source, limits) if len(fields[1]))
+    tables: Iterator[pa.Table] = filter(len, converted)
     if (first := next(tables, None)) is None:
         return None
     tables = itertools.chain([first], tables)

@@ -18,6 +18,9 @@ Reason = Literal["stopped", "low", "mass_silence", "doubt", "declared"]
 _DAYS_OF_DOUBT = 2
 # A part this large, such as the only source, is judged as the whole feed.
 _NEARLY_ALL = 0.95
+# A mass silence is over once under this share of the most that were missing still are.
+_STILL_MISSING = 0.6
+# The longest that an app closes for each week.
 _CLOSING_DAYS = 3
 # After a launch many leave at once, and are nobody's regulars yet.
 _DAYS_TO_FORM_HABITS = 3 * WEEK
@@ -179,7 +182,7 @@ class _Search:
             learned = self._before(start, learn)
             held = expected_returns(self.visits, learned, settings.weeks)
             missing = _missing(self.visits, held, learned, start, settings.max_drop_days + 1)
-            stop = start + max(1, _first_true(missing < 0.6 * np.maximum.accumulate(missing)))
+            stop = start + max(1, _first_true(missing < _STILL_MISSING * np.maximum.accumulate(missing)))
             is_real = stop > start + settings.max_drop_days
             stop -= is_real
             doubt = Outage(start, min(stop, start + _DAYS_OF_DOUBT), "doubt")

@@ -34,7 +34,7 @@ def assert_overview_is_the_tables(page, lake, breakdown, segment, first="2000-01
 
 def test_the_cards_are_the_tables_after_each_change_of_control_and_after_back(open_page, nightly_report, troubled):
     page = open_page(nightly_report)
-    expect(page.get_by_role("heading", name="The latest day")).to_be_visible()
+    expect(page.get_by_role("heading", name="The latest day", exact=True)).to_be_visible()
     assert_overview_is_the_tables(page, troubled, "all", "all")
     for breakdown, segment in GROUPS:
         page.get_by_label("Breakdown").select_option(label=segment)

@@ -12,6 +12,12 @@ from pulsepath.report.layout import CELL_WIDTH, lay_out
 from tests.navigation.lakes import lake_of, segment_rows, session_rows
 from tests.report.pages import MARKUP, body
 
+ALL_IN_VIEW = """() => {
+    const frame = document.querySelector(".graph").getBoundingClientRect();
+    return [...document.querySelectorAll(".screen:not([hidden])")].map((screen) => screen.getBoundingClientRect())
+        .every(({ left, right, top, bottom }) =>
+            left >= frame.left && right <= frame.right && top >= frame.top && bottom <= frame.bottom);
+}"""
 NEAREST_MISS = """() => {
     const discs = [...document.querySelectorAll(".screen:not([hidden])")].map((screen) => {
         const { e, f } = screen.transform.baseVal[0].matrix;
@@ -59,15 +65,6 @@ def picture(page):
     )
 
 
-def all_in_view(page):
-    return page.locator(".graph").evaluate("""graph => {
-        const frame = graph.getBoundingClientRect();
-        return [...graph.querySelectorAll(".screen:not([hidden])")].map((s) => s.getBoundingClientRect()).every(
-            (box) => box.left >= frame.left && box.right <= frame.right
-                && box.top >= frame.top && box.bottom <= frame.bottom);
-    }""")
-
-
 def test_with_a_mouse_only_a_drag_moves_a_screen_and_reset_undoes_everything(page):
     page.locator(".graph").scroll_into_view_if_needed()
     opening, team = picture(page), centre(page, "team")
@@ -111,7 +108,7 @@ def test_by_touch_it_fits_pans_zooms_and_gives_figures_without_scrolling_the_pag
             session.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
         session.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
 
-    assert all_in_view(page)
+    assert page.evaluate(ALL_IN_VIEW)
     home, team = centre(page, "home"), centre(page, "team")
     page.touchscreen.tap(*home)
     expect(page.locator(".tip")).to_have_text("home: 80 views")
@@ -125,9 +122,9 @@ def test_by_touch_it_fits_pans_zooms_and_gives_figures_without_scrolling_the_pag
     swipe((corner, (0, 0)), (corner + 50, (50, 50)))
     assert np.linalg.norm(centre(page, "home") - centre(page, "team")) == pytest.approx(2 * apart, rel=0.02)
     assert page.evaluate("scrollY") == scrolled and page.locator(".faded").count() == 0
-    assert not all_in_view(page)
+    assert not page.evaluate(ALL_IN_VIEW)
     page.get_by_role("button", name="Fit").tap()
-    assert all_in_view(page)
+    page.wait_for_function(ALL_IN_VIEW)
 
 
 def test_by_keyboard_a_path_can_be_followed_step_by_step(page):
@@ -223,7 +220,7 @@ def test_labels_of_a_large_app_do_not_overlap_and_a_phone_needs_no_wider_page(op
         for a, b in combinations(boxes, 2)
     )
     assert page.evaluate("document.documentElement.scrollWidth") == 390
-    assert all_in_view(page)
+    assert page.evaluate(ALL_IN_VIEW)
 
 
 def test_a_chain_cut_down_to_size_keeps_its_true_totals(three_paths, report, monkeypatch):

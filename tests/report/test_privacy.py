@@ -89,7 +89,8 @@ def test_no_text_from_the_data_can_be_read_through_the_gate(troubled):
             for table in manifest.tables
             for word in re.findall(r"[\w.-]+", str(lake.rows(f"FROM {table} LIMIT 50")))
         }
-        assert "lesson" in seen and not seen & {secret for (secret,) in secrets}
+        assert "lesson" in seen
+        assert seen & {secret for (secret,) in secrets} == set()
         for forbidden in ("SELECT error FROM runs", "SELECT screen FROM events", "SELECT path FROM cluster_paths"):
             with pytest.raises(duckdb.BinderException):
                 lake.rows(forbidden)

@@ -37,9 +37,9 @@ def test_the_latest_day_and_week_are_what_the_events_say(sunday, report, who, co
     assert re.match(verdict, said(report, "overview-summary", "Verdict", who))
     weeks_ago = [(user, (LAST_DAY - day).days // 7) for user, day in logins]
     active, new = Counter(week for _, week in set(weeks_ago)), Counter(dict(weeks_ago).values())
-    assert re.match(
-        f"{active[0]} people used the app [^.]* {active[1]} ", said(report, "overview-summary", "The week", who)
-    )
+    before = "the same as" if active[0] == active[1] else f"from {active[1]}"
+    week = said(report, "overview-summary", "The week", who)
+    assert re.match(f"{active[0]} people used the app [^.]*{before} the week before", week)
     assert said(report, "overview-summary", "Newcomers", who).startswith(f"{new[0]} people came for the first time")
 
 

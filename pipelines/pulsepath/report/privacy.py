@@ -21,25 +21,12 @@ RECENT_SESSIONS = 50_000
 LONGEST_PATH = 12
 
 _OWN_WORDS = {
-    *(
-        "basis",
-        "experiment",
-        "feature",
-        "finding",
-        "funnel",
-        "kind",
-        "level",
-        "list",
-        "method",
-        "metric",
-        "model",
-        "outcome",
-    ),
-    *("period", "policy", "profile", "question", "rule", "stage", "status", "step", "step_name", "verdict"),
-    *("check_results.column_name", "check_results.table_name"),
-    *("feed_outages.attribute", "feed_outages.reason", "rejected_rows.reason"),
+    *("basis", "experiment", "feature", "finding", "funnel", "kind", "level", "method", "metric", "model", "period"),
+    *("question", "rule", "stage", "status", "step", "step_name", "verdict"),
+    *("check_results.column_name", "check_results.table_name", "feed_outages.attribute", "feed_outages.reason"),
+    *("goals.policy", "goals.profile", "rejected_rows.reason"),
 }
-"""Written by pulsepath or in the config, and never taken from the data."""
+"""Written by pulsepath or in the config, and never taken from the data. Rows about a user need the table's name."""
 _SCREENS = {"screens.screen", "from_screen", "to_screen"}
 _COUNTED = {
     "experiment_arms.arm": "n_users",
@@ -134,7 +121,8 @@ class Shareable:
         return f"SELECT {', '.join(columns or ['NULL'])} FROM {self.stored(table)} WHERE {condition}"
 
     def _column(self, table: str, name: str, kind: str) -> str | None:
-        column, spellings = identifier(name), {name, f"{table}.{name}"}
+        column = identifier(name)
+        spellings = {f"{table}.{name}"} | (set() if "user_id" in self._tables[table].types else {name})
         if _PLAIN_TYPE.fullmatch(kind) or spellings & _OWN_WORDS:
             return column
         if spellings & _SCREENS:

@@ -16,7 +16,9 @@ calls one step among a handful of users a sure change, scaled by how much the us
 {% set n, total, squares = now | map("name") %}
 {% set m, total_before, squares_before = before | map("name") %}
 {% set pooled %}(({{ total }} + {{ total_before }}) / ({{ n }} + {{ m }})){% endset %}
-{% set variation %}greatest({{ squares }} - {{ total }} ** 2 / {{ n }} + {{ squares_before }} - {{ total_before }} ** 2 / {{ m }}, 0){% endset %}
+{% set variation %}
+greatest({{ squares }} - {{ total }} ** 2 / {{ n }} + {{ squares_before }} - {{ total_before }} ** 2 / {{ m }}, 0)
+{% endset %}
 CASE WHEN {{ pooled }} NOT BETWEEN 1e-9 AND 1 - 1e-9 THEN 0 ELSE
     sign({{ total }} / {{ n }} - {{ total_before }} / {{ m }}) * sqrt(
         2 * greatest({{ _surprise(n, total, pooled) }} + {{ _surprise(m, total_before, pooled) }}, 0)
@@ -32,4 +34,6 @@ END
 {% endmacro %}
 
 {# Whether `z` is beyond chance among so many tests: Bonferroni's correction, with exp(-z²/2) as a bound on the tails. #}
-{% macro beyond_chance(z, tests, false_alarms) %}{{ z | safe }} ** 2 / 2 > ln({{ tests | safe }} / {{ false_alarms }}){% endmacro %}
+{% macro beyond_chance(z, tests, false_alarms) %}
+{{ z | safe }} ** 2 / 2 > ln({{ tests | safe }} / {{ false_alarms }})
+{% endmacro %}

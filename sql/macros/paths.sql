@@ -36,7 +36,8 @@ CASE
     WHEN regexp_full_match({{ part | safe }}, '[\w.=%+~-]{8,}') AND (
         regexp_matches({{ part | safe }}, '\d[A-Za-z]+\d+[A-Za-z]|[A-Za-z]\d+[A-Za-z]+\d')
         OR regexp_full_match({{ part | safe }}, '[\da-f]*(\d[a-f]|[a-f]\d)[\da-f]*')
-        OR regexp_matches({{ part | safe }}, '[A-Za-z\d]{20}') AND regexp_matches({{ part | safe }}, '\d.|[a-z][A-Z]{2}.*[a-z][A-Z]{2}')
+        OR regexp_matches({{ part | safe }}, '[A-Za-z\d]{20}')
+            AND regexp_matches({{ part | safe }}, '\d.|[a-z][A-Z]{2}.*[a-z][A-Z]{2}')
     ) THEN ':id'
     ELSE regexp_replace(regexp_replace({{ part | safe }}, '^\d+(\.[a-z]+$|-)', ':id\1'), '\d{3,}(-\d+)*', ':id', 'g')
 END

@@ -19,7 +19,7 @@ def build_screens(run: Run) -> None:
     steps = run.db.execute(query).fetchall()
     if not steps:
         return
-    solved = [_solve(*group, [row[2:] for row in rows]) for group, rows in groupby(steps, itemgetter(0, 1))]
+    solved = [_solve(group, [row[2:] for row in rows]) for group, rows in groupby(steps, itemgetter(0, 1))]
     run.db.register("solved", pa.concat_tables(solved))
     run.write("screens", run.render_file("screens/figures.sql"))
     pooled = "SELECT sum(views) FILTER (screen = ?) / sum(views) FROM screens WHERE breakdown = 'all'"
@@ -31,7 +31,8 @@ def build_screens(run: Run) -> None:
         )
 
 
-def _solve(breakdown: str, segment: str, steps: list[tuple[str, str, int]]) -> pa.Table:
+def _solve(group: tuple[str, ...], steps: list[tuple[str, str, int]]) -> pa.Table:
+    breakdown, segment = group
     states = [START, *sorted({source for source, _, _ in steps} - {START}), EXIT]
     counts = _matrix(steps, states)
     columns = {"screen": states, "expected_steps": chain.expected_steps(counts), "pagerank": chain.pagerank(counts)}

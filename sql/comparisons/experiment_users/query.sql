@@ -31,7 +31,8 @@
             min(day) AS entered_on,
             min(seen.arm) <> max(seen.arm) OR bool_or(is_mixed) IS TRUE AS is_mixed
         FROM seen ANTI JOIN automated_users USING (user_id)
-        WHERE seen.arm IS NOT NULL AND day <= {{ last_day }} {% if experiment.start %} AND day >= {{ experiment.start }} {% endif %}
+        WHERE seen.arm IS NOT NULL AND day <= {{ last_day }}
+            {% if experiment.start %} AND day >= {{ experiment.start }} {% endif %}
         GROUP BY user_id
     )
 

@@ -7,7 +7,8 @@
 {% set last_day %}start + {{ length - 1 }}{% endset %}
 
 WITH windows AS (
-    SELECT start, start + CAST(nth AS INTEGER) AS day FROM unnest({{ starts }}) AS starts (start), range({{ length }}) AS days (nth)
+    SELECT start, start + CAST(nth AS INTEGER) AS day
+    FROM unnest({{ starts }}) AS starts (start), range({{ length }}) AS days (nth)
 ),
 
 amounts AS (
@@ -54,7 +55,8 @@ by_user AS (
 
     UNION ALL BY NAME
     SELECT user_id, start, 'retention' AS kind, metric, 1 AS users, CAST(actions IS NOT NULL AS DOUBLE) AS value
-    FROM newcomers LEFT JOIN (SELECT user_id, day, actions FROM user_daily WHERE day >= {{ starts | min }}) USING (user_id, day)
+    FROM newcomers
+    LEFT JOIN (SELECT user_id, day, actions FROM user_daily WHERE day >= {{ starts | min }}) USING (user_id, day)
 
     UNION ALL BY NAME
     SELECT user_id, start, 'funnel' AS kind, funnel AS metric, step, 1 AS users, CAST(furthest >= step AS DOUBLE) AS value

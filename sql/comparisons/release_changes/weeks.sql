@@ -50,9 +50,12 @@ series AS (
     CROSS JOIN calendar
     LEFT JOIN bases ON bases.base = figures.base AND bases.week = calendar.week
     LEFT JOIN grouped
-        ON grouped.base = figures.base AND grouped.week = calendar.week AND grouped.to_screen IS NOT DISTINCT FROM figures.to_screen
+        ON grouped.base = figures.base
+        AND grouped.week = calendar.week
+        AND grouped.to_screen IS NOT DISTINCT FROM figures.to_screen
     LEFT JOIN unobserved
-        ON (breakdown, segment, kind, unobserved.week) = (figures.base.breakdown, figures.base.segment, figures.base.kind, calendar.week)
+        ON (breakdown, segment, kind, unobserved.week)
+        = (figures.base.breakdown, figures.base.segment, figures.base.kind, calendar.week)
 ),
 
 pairs AS (
@@ -72,7 +75,8 @@ changes AS (
         value - previous_value AS change,
         CASE
             -- Those who were there in both weeks say nothing about a change in how many are.
-            WHEN base.metric = 'active_users' THEN change / sqrt(greatest(users + previous_users - 2 * repeats, abs(change), 1))
+            WHEN base.metric = 'active_users'
+                THEN change / sqrt(greatest(users + previous_users - 2 * repeats, abs(change), 1))
             WHEN least(users, previous_users) < 2 THEN NULL
             WHEN base.kind = 'activity' THEN change / sqrt(greatest(
                 (squares / users - value ** 2) / (users - 1)
@@ -90,7 +94,9 @@ changes AS (
 
 -- Weeks that another release may have moved are no guide to the usual, unless most weeks have one.
 past AS (
-    SELECT base, to_screen, count(*) AS n_past, avg(z) AS past_mean, var_samp(z) AS past_variance, sqrt(avg(change ** 2)) AS usual_swing
+    SELECT
+        base, to_screen, count(*) AS n_past, avg(z) AS past_mean, var_samp(z) AS past_variance,
+        sqrt(avg(change ** 2)) AS usual_swing
     FROM (
         FROM changes
         WHERE is_past
@@ -109,13 +115,14 @@ SELECT
     round(change, 6) AS change,
     round(usual_swing, 6) AS usual_swing,
     was_down,
-    if(changes.base.metric = 'active_users', greatest(users, previous_users), least(users, previous_users)) AS users_compared,
+    if(changes.base.metric = 'active_users', greatest(users, previous_users), least(users, previous_users))
+        AS users_compared,
     z AS sampling_z,
     coalesce(n_past, 0) AS n_past,
     past_mean,
     -- A figure's own few weeks may have been quiet by luck, so it is held to swing no less than its kind does.
-    greatest(past_variance, median(past_variance) OVER (PARTITION BY changes.base.breakdown, changes.base.segment, changes.base.kind))
-        AS past_variance
+    greatest(past_variance, median(past_variance) OVER of_a_kind) AS past_variance
 FROM changes
 LEFT JOIN past ON past.base = changes.base AND past.to_screen IS NOT DISTINCT FROM changes.to_screen
 WHERE week = 0
+WINDOW of_a_kind AS (PARTITION BY changes.base.breakdown, changes.base.segment, changes.base.kind)

@@ -20,7 +20,8 @@ found AS (
     SELECT release, min(day) AS release_day
     FROM uptake JOIN everyone USING (day)
     -- A version seen in the log's first week is older than the log.
-    WHERE first_seen >= (SELECT min(day) FROM everyone) + 7 AND users >= greatest({{ config.comparisons.release_share }} * dau, 5)
+    WHERE first_seen >= (SELECT min(day) FROM everyone) + 7
+        AND users >= greatest({{ config.comparisons.release_share }} * dau, 5)
     GROUP BY release
 )
 

@@ -48,11 +48,13 @@ signals AS (
     UNION ALL
     SELECT DISTINCT user_id, 'session_type', cluster_id || coalesce(': ' || label, '')
     FROM first_sessions
-    JOIN (SELECT session_id, cluster_id FROM session_clusters WHERE day >= (SELECT min(first_day) FROM latest)) USING (session_id)
+    JOIN (SELECT session_id, cluster_id FROM session_clusters WHERE day >= (SELECT min(first_day) FROM latest))
+        USING (session_id)
     LEFT JOIN clusters USING (cluster_id)
     UNION ALL
     SELECT user_id, 'exercise', amount || ' MET-minutes or more'
-    FROM exercise, unnest([1, 3, 5]) AS goals (steps), LATERAL (SELECT steps * {{ config.goals.step_met_minutes }} AS amount)
+    FROM exercise, unnest([1, 3, 5]) AS levels (level),
+        LATERAL (SELECT level * {{ config.goals.step_met_minutes }} AS amount)
     WHERE met_minutes >= amount
 ),
 

@@ -24,7 +24,8 @@
     nearby AS (
         SELECT
             user_id, ts, tiebreak, screen, is_passive,
-            CASE step {% for step in funnel.steps %} WHEN {{ loop.index }} THEN {{ is_step(step) }} {% endfor %} END AS is_the_step
+            CASE step {% for step in funnel.steps %} WHEN {{ loop.index }} THEN {{ is_step(step) }} {% endfor %} END
+                AS is_the_step
         FROM events JOIN attempts USING (user_id)
         WHERE day >= {{ since }}
             AND step < {{ last_step }}

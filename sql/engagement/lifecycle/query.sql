@@ -35,7 +35,12 @@ newcomers AS (
     ),
 
     joined AS (
-        SELECT breakdown, segment, {{ start_of(period, "first_day") }} AS period_start, sum(users) AS users, bool_or(before_log) AS before_log
+        SELECT
+            breakdown,
+            segment,
+            {{ start_of(period, "first_day") }} AS period_start,
+            sum(users) AS users,
+            bool_or(before_log) AS before_log
         FROM ({{ by_breakdown("newcomers", "breakdown_groups") }})
         GROUP BY ALL
     ),

@@ -12,7 +12,9 @@ days AS (
     SELECT
         user_id,
         day,
-        {% for name in names %} arg_max(value, valid_from) FILTER (attribute = {{ name }}) AS value_{{ loop.index }}, {% endfor %}
+        {% for name in names %}
+        arg_max(value, valid_from) FILTER (attribute = {{ name }}) AS value_{{ loop.index }},
+        {% endfor %}
     FROM changes ANTI JOIN automated_users USING (user_id)
     GROUP BY user_id, day
 )

@@ -1,11 +1,55 @@
-"""What taking in files costs: ten million CSV events against one pass, and a 1 GB Apple Health export's memory."""
+"""What taking in files costs: five kinds of input against one pass over each, and a 1 GB Apple Health export's memory.
 
+python -m benchmarks.ingest [--rows N] [INPUT...]
+"""
+
+import argparse
 import tempfile
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from benchmarks.harness import CLICKS_CONFIG, LAST_DAY, deliver, measure_cli, one_pass_of, project, query, synthetic_app
+import duckdb
 
+from benchmarks.harness import CACHE, measure_cli, measure_python, query
+
+# A year's log in time order, to the second, of 58,000 users and 30 screens. One row in a hundred is sent twice.
+_LOG = """
+SELECT
+    'user' || hash(n) % 58000 AS user_id,
+    TIMESTAMP '2025-08-01' + to_seconds(n * 31536000 // {rows}) AS time,
+    'screen_' || hash(n, 1) % 30 AS screen,
+    60 + hash(n, 2) % 90 AS bpm,
+    n
+FROM (SELECT i - (i % 100 = 99)::INTEGER AS n FROM range({rows}) AS rows(i))
+"""
+_GA4 = """
+strftime(time, '%Y%m%d') AS event_date, epoch_us(time)::VARCHAR AS event_timestamp, 'screen_view' AS event_name,
+[
+    {key: 'firebase_screen', value: {string_value: screen}},
+    {key: 'firebase_screen_class', value: {string_value: 'Main'}},
+    {key: 'ga_session_id', value: {int_value: n // 9}},
+    {key: 'firebase_event_origin', value: {string_value: 'auto'}}
+] AS event_params,
+user_id, md5(user_id) AS user_pseudo_id, 'ANDROID' AS platform, {id: 'org.example.app', version: '4.2'} AS app_info,
+{category: 'mobile', operating_system: 'Android', language: 'nl-be'} AS device,
+{country: 'Belgium', city: 'Ghent'} AS geo, {name: '(direct)', medium: '(none)'} AS traffic_source,
+n % 5 AS batch_event_index
+"""
+_EVENTS = 'kind = "events"'
+# Each input's file, columns, share of the rows, source and table.
+_INPUTS = {
+    "iso": ("log.csv", "user_id, strftime(time, '%Y-%m-%dT%H:%M:%SZ') AS timestamp, screen", 1, _EVENTS, "events"),
+    "local": (
+        "log.csv",
+        "user_id, strftime(time, '%-m/%-d/%Y %-I:%M:%S %p') AS timestamp, screen",
+        1,
+        _EVENTS,
+        "events",
+    ),
+    "parquet": ("log.parquet", "user_id, time AS timestamp, screen", 1, _EVENTS, "events"),
+    "heart_rate": ("log.csv", "user_id, time AS timestamp, bpm", 1, 'kind = "heart_rate"', "heart_rate"),
+    "ga4": ("log.json", _GA4, 0.2, 'preset = "ga4"', "events"),
+}
 _APPLE_CONFIG = """
 [[sources]]
 preset = "apple_health"
@@ -20,14 +64,31 @@ unit="count/min" creationDate="{time} +0100" startDate="{time} +0100" endDate="{
 """
 
 
-def events() -> None:
-    app = synthetic_app()
-    unit = one_pass_of(app)
-    print(f"{'one pass':<22}{unit}")
-    with project(app, CLICKS_CONFIG) as config:
-        deliver(app, config, LAST_DAY)
-        cost = measure_cli(config, "run", "--until", "ingest", "--date", LAST_DAY)
-        print(f"{_count(config, 'events'):,} events      {cost}: {cost.seconds / unit.seconds:.1f} passes")
+def against_one_pass(name: str, rows: int, folder: Path) -> None:
+    """One pass is DuckDB copying the same file to Parquet, sorted by user and time."""
+    file_name, columns, share, source, table = _INPUTS[name]
+    file = CACHE / f"ingest-{name}-{rows}" / file_name
+    if not file.exists():
+        file.parent.mkdir(parents=True, exist_ok=True)
+        duckdb.execute(f"COPY (SELECT {columns} FROM ({_LOG.format(rows=int(rows * share))})) TO '{file}'")
+    time = "event_timestamp" if name == "ga4" else "timestamp"
+    typed = f"read_csv('{file}', timestampformat = '%m/%d/%Y %I:%M:%S %p')" if name == "local" else f"'{file}'"
+    statement = (
+        f"SET temp_directory = '{folder}'; COPY (FROM {typed} ORDER BY user_id, {time}) TO '{folder}/pass.parquet'"
+    )
+    unit = min(
+        (measure_python(f"import duckdb; duckdb.execute({statement!r})") for _ in range(2)), key=lambda c: c.seconds
+    )
+
+    config = folder / "pulsepath.toml"
+    config.write_text(f'[[sources]]\n{source}\npath = "{file}"\n')
+    cost = measure_cli(config, "run", "--until", "ingest")
+    size = sum(path.stat().st_size for path in (folder / "lake").rglob("*.parquet"))
+    print(
+        f"{name:<12}{_count(config, table):>12,} rows: {cost.seconds / unit.seconds:.1f} passes "
+        f"({cost.cpu_seconds / unit.cpu_seconds:.1f} by CPU), lake {size / 1e6:.0f} MB. Ingest {cost}; one pass {unit}",
+        flush=True,
+    )
 
 
 def apple_health(folder: Path) -> None:
@@ -52,6 +113,13 @@ def _count(config: Path, table: str) -> int:
 
 
 if __name__ == "__main__":
-    events()
-    with tempfile.TemporaryDirectory() as scratch:
-        apple_health(Path(scratch))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=10_000_000)
+    parser.add_argument("inputs", nargs="*", default=[*_INPUTS, "apple_health"])
+    options = parser.parse_args()
+    for chosen in options.inputs:
+        with tempfile.TemporaryDirectory() as scratch:
+            if chosen == "apple_health":
+                apple_health(Path(scratch))
+            else:
+                against_one_pass(chosen, options.rows, Path(scratch))

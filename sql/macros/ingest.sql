@@ -142,13 +142,3 @@ SELECT least(
     ) AS stated USING (user_id)
 )
 {% endmacro %}
-
-{% macro latest_day(tables) %}
-SELECT max(day) FROM (
-    {% for table in tables %}
-    FROM {{ local_days(table, since) }}
-    {% if not loop.last %}UNION ALL{% endif %}
-    {% endfor %}
-)
-WHERE NOT is_excluded AND day BETWEEN {{ since }} AND {{ day }}
-{% endmacro %}

@@ -12,10 +12,10 @@ FROM (
         CASE WHEN ts < lag(ts) OVER (PARTITION BY {{ stream | safe }} ORDER BY line) THEN line END AS step_back,
         line = min(line) OVER (PARTITION BY {{ stream | safe }}, ts) AS is_first_at_time
     FROM {{ rows | safe }} SEMI JOIN (
-        SELECT * FROM (SELECT DISTINCT clock_zone, day FROM {{ rows | safe }} WHERE clock_zone <> 'UTC')
+        SELECT * FROM (SELECT DISTINCT clock_zone, day FROM {{ rows | safe }} WHERE is_wall_clock OR read_in_zone IS NOT NULL)
         WHERE epoch(timezone(clock_zone, day + INTERVAL 2 DAY)) - epoch(timezone(clock_zone, day - INTERVAL 1 DAY)) = 73 * 3600
     ) USING (clock_zone, day)
-    WHERE file_order >= 0
+    WHERE file_order >= 0 AND (is_wall_clock OR read_in_zone IS NOT NULL)
         AND timezone(clock_zone, timezone('UTC', ts)) = timezone(clock_zone, timezone('UTC', ts - INTERVAL 1 HOUR))
 )
 WINDOW repeated_hour AS (PARTITION BY {{ stream | safe }})
@@ -42,77 +42,85 @@ timed AS NOT MATERIALIZED (
 {% if earlier_ids %}
 seen_ids AS MATERIALIZED (SELECT hash(user_id, id_hash) FROM {{ earlier_ids | safe }}),
 {% endif %}
-tied AS (
-    SELECT timed.*, columns_found, (first_at, last_at, file, part) AS file_start,
-        count(*) OVER (PARTITION BY user_id, ts, file_id, part) AS n_in_file
-    FROM timed JOIN source_files USING (file_id)
-    WHERE was_moved OR hash(user_id, ts) IN (SELECT hash(user_id, ts) FROM timed GROUP BY ALL HAVING count(*) > 1)
-        {% if earlier_ids %}
-        OR hash(user_id, id) IN (
-            SELECT hash(user_id, id) FROM timed WHERE id IS NOT NULL GROUP BY ALL HAVING count(*) > 1
-            UNION ALL FROM seen_ids
-        )
-        {% endif %}
-),
--- Of a row's copies, the one to keep is the fullest, then the one whose file best shows the order.
-ranked AS (
+crowded AS MATERIALIZED (SELECT hash(user_id, ts) FROM timed GROUP BY ALL HAVING count(*) > 1),
+-- Sorting is most of the work, so from here on a row is a few numbers.
+tied AS MATERIALIZED (
     SELECT
-        *,
-        (
-            -len(columns_found),
-            {% if 'attributes' in kind.stored %}-CAST(cardinality(attributes) AS INTEGER), sequence IS NULL,{% endif %}
-            file_order = 0, -n_in_file, file_start, file_id, line
-        ) AS preference,
-        -- A file that lacks a column says nothing of it, so that column is not compared.
+        user_id, ts, day, file_id, part, line, file_start,
+        hash(user_id, ts) AS instant,
+        CASE WHEN id IS NOT NULL THEN hash(user_id, id) END AS id,
+        hash({{ content }}, variant) AS whole_row,
+        -- A hash favours no screen. DuckDB's own may change between its releases.
+        md5_number_lower(concat_ws(chr(31), user_id, epoch_us(ts), {{ content }}, id)) AS place_by_content,
         {% for column, name in kind.content.items() %}
-        bool_and({{ column | name }} IS NOT NULL OR list_contains(columns_found, {{ name }})) OVER instant AS {{ ('all_have_' ~ column) | name }},
+        hash({{ column | name }}) AS {{ column | name }},
+        {{ column | name }} IS NOT NULL OR list_contains(columns_found, {{ name }}) AS {{ ('has_' ~ column) | name }},
         {% endfor %}
-    FROM tied
-    WINDOW instant AS (PARTITION BY user_id, ts)
+        {% if 'sequence' in kind.stored %}
+        sequence,
+        CASE WHEN file_order < 0 AND NOT {{ config.ingest.keep_file_order }} THEN -line
+            WHEN file_order > 0 OR timed.source_session_id IS NOT NULL OR {{ config.ingest.keep_file_order }} THEN line
+        END AS place_in_file,
+        2 * (len(columns_found) + CAST(cardinality(attributes) AS BIGINT)) + CAST(place_in_file IS NOT NULL AS BIGINT) AS fullness
+        {% else %}
+        CAST(NULL AS BIGINT) AS sequence, CAST(NULL AS BIGINT) AS place_in_file, len(columns_found) AS fullness
+        {% endif %}
+    FROM (
+        FROM timed
+        WHERE was_moved OR hash(user_id, ts) IN (FROM crowded)
+            {% if earlier_ids %}
+            OR hash(user_id, id) IN (
+                SELECT hash(user_id, id) FROM timed WHERE id IS NOT NULL GROUP BY ALL HAVING count(*) > 1
+                UNION ALL FROM seen_ids
+            )
+            {% endif %}
+    ) AS timed
+    LEFT JOIN (
+        SELECT file_id, columns_found, row_number() OVER (ORDER BY first_at, last_at, file, file_id) AS file_start FROM source_files
+    ) USING (file_id)
 ),
+-- A file that lacks a column says nothing of it, so that column is not compared.
 compared AS (
     SELECT
-        *,
-        CASE WHEN {% for column in kind.telling %}{{ ('all_have_' ~ column) | name }} OR {% endfor %}false
-            THEN hash({% for column in kind.content %}CASE WHEN {{ ('all_have_' ~ column) | name }} THEN {{ column | name }} END, {% endfor %}0)
-            ELSE hash({{ content }})
-        END AS content,
-        {% if earlier_ids %}
-        id IS NOT NULL AND (
-            row_number() OVER (PARTITION BY user_id, id ORDER BY ts, preference) > 1 OR hash(user_id, id) IN (FROM seen_ids)
-        ) AS is_sent_again
-        {% else %}
-        false AS is_sent_again
-        {% endif %}
-    FROM ranked
+        tied.* EXCLUDE ({{ content }}), n_in_file,
+        CASE WHEN {% for column in kind.telling %}shared.{{ ('has_' ~ column) | name }} OR {% endfor %}false
+            THEN hash(instant{% for column in kind.content %}, CASE WHEN shared.{{ ('has_' ~ column) | name }} THEN {{ column | name }} END{% endfor %})
+            ELSE hash(instant, {{ content }})
+        END AS content
+    FROM tied
+    JOIN (
+        SELECT instant{% for column in kind.content %}, bool_and({{ ('has_' ~ column) | name }}) AS {{ ('has_' ~ column) | name }}{% endfor %}
+
+        FROM tied GROUP BY instant
+    ) AS shared USING (instant)
+    JOIN (SELECT instant, file_id, part, count(*) AS n_in_file FROM tied GROUP BY ALL) USING (instant, file_id, part)
 ),
--- Rows without an id count as often as they do in the one file that has most of them, and as those with an id do.
+{# Of a row's copies, the one to keep is the fullest, then the one whose file best shows the order. #}
+{% set best_first = 'fullness DESC, n_in_file DESC, file_start, part, line' %}
+-- An id's rows are numbered in time. Others are numbered within their file, where equal rows share a number.
 numbered AS (
-    SELECT
-        *,
-        dense_rank() OVER (PARTITION BY user_id, ts, content, file_id, part, id IS NULL ORDER BY hash({{ content }}, variant)) AS copy,
-        count(DISTINCT id) OVER (PARTITION BY user_id, ts, content) AS n_ids
-    FROM compared
+    SELECT *, dense_rank() OVER (PARTITION BY content, file_id, part ORDER BY whole_row) AS copy FROM compared WHERE id IS NULL
+    {% if earlier_ids %}
+    UNION ALL
+    SELECT *, row_number() OVER (PARTITION BY id ORDER BY ts, {{ best_first | safe }}) + CAST(id IN (FROM seen_ids) AS INTEGER)
+    FROM compared WHERE id IS NOT NULL
+    {% endif %}
 ),
+-- Rows without an id count as often as they do in the one file that has most of them, less the times with an id.
 judged AS (
     SELECT *, CASE
-        WHEN id IS NOT NULL THEN is_sent_again
-        ELSE copy <= n_ids OR row_number() OVER (PARTITION BY user_id, ts, content, copy, id IS NULL ORDER BY preference) > 1
+        WHEN id IS NOT NULL THEN copy > 1
+        ELSE copy <= count(*) FILTER (id IS NOT NULL AND copy = 1) OVER alike OR copy IS NOT DISTINCT FROM lag(copy) OVER alike AND lag(id) OVER alike IS NULL
     END AS is_repeat
     FROM numbered
+    WINDOW alike AS (PARTITION BY content ORDER BY id IS NULL, copy, {{ best_first | safe }} ROWS UNBOUNDED PRECEDING)
 )
 SELECT
     {{ kind.name }} AS kind, user_id, ts, day, file_id, part, line, is_repeat,
     row_number() OVER (
-        PARTITION BY user_id, ts, is_repeat
-        ORDER BY
-            {% if 'sequence' in kind.stored %}
-            sequence,
-            CASE WHEN file_order <> 0 OR source_session_id IS NOT NULL OR {{ config.ingest.keep_file_order }}
-                THEN (file_start, CASE WHEN file_order < 0 AND NOT {{ config.ingest.keep_file_order }} THEN -line ELSE line END) END,
-            {% endif %}
-            -- A hash favours no screen. DuckDB's own may change between its releases.
-            md5(concat_ws(chr(31), user_id, ts, {{ content }}, id)), preference
+        PARTITION BY instant
+        ORDER BY is_repeat, sequence, CASE WHEN place_in_file IS NOT NULL THEN file_start << 24 | part END, place_in_file,
+            place_by_content, copy
     ) - 1 AS tiebreak
 FROM judged
 WHERE day BETWEEN {{ since }} AND {{ day }}

@@ -32,8 +32,6 @@ WearablePreset = Literal[
 Unit = Literal["milliseconds", "seconds", "minutes", "hours", "per_second", "per_minute"]
 
 OWN_WALL_CLOCK = "user"
-REQUIRED_COLUMNS = {name: kind.required for name, kind in KINDS.items()}
-OPTIONAL_COLUMNS = {name: kind.optional for name, kind in KINDS.items()}
 _WEARABLES_THAT_NAME_USERS = ("garmin", "open_mhealth")
 _URL_SECRETS = re.compile(r"(?<=://)[^/]*@|\?[^/]*=.*")
 

@@ -62,15 +62,20 @@ class Conversion:
     def faults(self) -> dict[str, Fault]:
         return {fault.reason: fault for *_, fault in self._faults}
 
+    @property
+    def columns(self) -> list[str]:
+        """The stored columns that it gives. Writing those that the file cannot fill would cost as much as the rest."""
+        made = {**self._read, **self._values, **self._derived}
+        return [name for name in self._kind.stored if name in made and not made[name].startswith("NULL")]
+
     def query(self, relation: str) -> str:
         rows = self._fields.query(relation)
         for level in (self._quick, self._read, self._values, self._derived):
             rows = with_columns(rows, level)
-        made = {**self._read, **self._values, **self._derived}
-        stored = {name: identifier(name) for name in self._kind.stored if name in made}
+        stored = {name: identifier(name) for name in self.columns}
         reason, flaw = f"coalesce(fault, {_first(self._faults)})", "NULL::VARCHAR"
         if self._kind.name == "users":
-            stored |= {c.stored_name: self._unless_faulty(c) for c in self._kind.own_columns}
+            stored |= {c.stored_name: self._unless_faulty(c) for c in self._kind.own_columns if c.stored_name in stored}
             of_id = [fault for fault in self._faults if fault[0].read_as == "user"]
             reason = f"CASE WHEN {_first(of_id)} IS NOT NULL THEN coalesce(fault, {_first(of_id)}) END"
             flaw = f"coalesce(fault, {_first(self._faults[len(of_id) :])})"
@@ -106,7 +111,9 @@ class Conversion:
         # A row that cannot be split may hold anything in place of its id; only an opt-out is worth that risk.
         trusted = "true" if self._is_fed("opted_out") else "fault IS NULL"
         self._read["_user_id"] = f"CASE WHEN {trusted} THEN {self._text('user_id')} END"
-        self._values["user_id"] = "coalesce(path_user, without_point(_user_id))"
+        # Contacts come back from our own CSV lists, which put an apostrophe before what could be a formula.
+        typed = r"regexp_replace(_user_id, '^''([=+@-])', '\1')" if self._kind.name == "contacts" else "_user_id"
+        self._values["user_id"] = f"coalesce(path_user, without_point({typed}))"
         nobody = "user_id IS NULL AND device_id IS NULL" if self._kind.name == "events" else "user_id IS NULL"
         self._faults.append((column, nobody, NO_USER))
         self._fault(column, "is_rounded(user_id)", "user_id was rounded by a spreadsheet", _AS_TEXT)
@@ -307,7 +314,7 @@ class Conversion:
                 names[field.removeprefix(prefix)] = value
         pairs = ", ".join(f"({literal(name)}, {value})" for name, value in names.items())
         known = f"map_from_entries(list_filter([{pairs}], lambda pair: pair[2] IS NOT NULL))"
-        self._values[setting] = known if names else "MAP {}::MAP(VARCHAR, VARCHAR)"
+        self._values[setting] = known if names else "NULL"
 
     def _unless_faulty(self, column: Column) -> str:
         """A user's row that could not be split may have had an opt-out in it; nothing else in it is believed."""

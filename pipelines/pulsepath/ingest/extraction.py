@@ -112,7 +112,8 @@ class Extraction:
     def _rest(self) -> str:
         """A hash of what else the row holds. It is compared within one file only, so any hash will do."""
         if self.layout.is_json:
-            return "hash(try(json_normalize(c0)))"
+            # A vendor writes equal records alike. Putting keys in order would cost as much as all the rest.
+            return "hash(c0)" if self.resolved.source.preset else "hash(try(json_normalize(c0)))"
         compared = [column.name for column in self.resolved.kind.columns if column.identifies and column.type]
         used = {found[0] for found in map(self.typed, compared) if found}
         others = [name for i in range(len(self.layout.names)) if (name := f"c{i}") not in used]

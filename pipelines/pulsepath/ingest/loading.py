@@ -26,7 +26,10 @@ def load_files(run: Run, ledger: Ledger, resolved: ResolvedSource, due: list[Due
     numbered = [_numbered(ledger, file, first_open_day) for file in due]
     remove_for_rereading(run, ledger, resolved, [file.rereads for file in due if file.rereads])
 
-    numbered = [file for batch in run.map(land_batch, batches(resolved, orders, numbered)) for file in batch]
+    work = batches(resolved, orders, numbered)
+    # A database's rows wait in this machine's scratch folder, where no other can read them.
+    landed = [land_batch(run, batch) for batch in work] if resolved.source.url else run.map(land_batch, work)
+    numbered = [file for batch in landed for file in batch]
     parts = [part for file in numbered for part in file.staged.parts.values()]
     if not has_given_rows:
         _check_something_read(parts)

@@ -183,7 +183,8 @@ class ResolvedSource:
         )
 
     def found_in(self, names: Sequence[str]) -> set[str]:
-        return {column for column, field in self.fields.items() if any(locate(path, names) for path in field.paths)}
+        given = [*names, FILE_NAME] if self.reads_file_name else names
+        return {column for column, field in self.fields.items() if any(locate(path, given) for path in field.paths)}
 
 
 def locate(path: str, names: Sequence[str]) -> Location | None:
@@ -213,6 +214,3 @@ def _missing(column: str, field: Field, names: Sequence[str], n_found: int) -> s
     if not n_found:
         advice += " (or header, if the file has no header row)"
     return f"it has no column {field.paths[0]!r}; {advice}"
-
-
-Reading = ResolvedSource

@@ -29,11 +29,12 @@ from pulsepath.ingest.times import SHORT_YEAR_CLUE
 from pulsepath.ingest.unpack import Member, members
 from pulsepath.ingest.verdicts import DateOrder, PartCounts, borrowed_order, check_readable, proven_order
 from pulsepath.lake.views import open_duckdb
-from pulsepath.sqltext import literal
+from pulsepath.sqltext import identifier, literal
 
 _PILE_BYTES = 32 << 20
 _ROWS_A_TASK = 1 << 16
 _PILES_AT_ONCE = 2  # a statement's planning and last flush use one core; another statement fills the rest
+_OF_WHOLE_FILES = ("file_id", "part", "file_order", "as_of", "stated_on")
 _UNSPLIT_ADVICE = "check the header, and that values with a delimiter in them are quoted"
 
 
@@ -58,6 +59,7 @@ class Stage:
         self._piled_bytes = 0
         self._faults: dict[str, Fault] = {}
         self._outputs: list[str] = []
+        self._columns: dict[str, list[str]] = {}
         self._converting: deque[Future[None]] = deque()
         self._workers = ThreadPoolExecutor(_PILES_AT_ONCE)
         db.execute(resources.files(__package__).joinpath("values.sql").read_text(encoding="utf-8"))
@@ -67,7 +69,19 @@ class Stage:
     @property
     def rows(self) -> str | None:
         """A relation of all converted rows. Only those of the files' `parts` count."""
-        return f"read_parquet({literal(self._outputs)})" if self._outputs else None
+        return self._relation(self._outputs) if self._outputs else None
+
+    def _relation(self, outputs: list[str]) -> str:
+        kind, files = self._resolved.kind, f"read_parquet({literal(outputs)}, union_by_name = true)"
+        given = {name for output in outputs for name in self._columns[output]}
+        columns = ["part_id, reason, flaw, clue, present"]
+        for name, stored in kind.stored.items():
+            if name not in _OF_WHOLE_FILES:
+                value = identifier(name) if name in (*given, "line") else f"NULL::{stored.type}"
+                columns.append(
+                    f"{f'coalesce({value}, MAP {{}})' if name in kind.maps else value} AS {identifier(name)}"
+                )
+        return f"(SELECT {', '.join(columns)} FROM {files})"
 
     def take(
         self, files: Sequence[StagedFile], first_rows_only: bool = False, earlier_orders: Iterable[DateOrder] = ()
@@ -124,9 +138,9 @@ class Stage:
         self._wait()
         if outputs := self._outputs[n_earlier:]:
             parts = {part_id: part for staged in files for part_id, part in staged.parts.items()}
-            self._count(f"read_parquet({literal(outputs)})", parts)
+            self._count(self._relation(outputs), parts)
             if self._resolved.kind.is_timed:
-                self._find_order(f"read_parquet({literal(outputs)})", parts)
+                self._find_order(self._relation(outputs), parts)
 
     def _count(self, rows: str, parts: dict[int, PartCounts]) -> None:
         kind = self._resolved.kind
@@ -232,6 +246,7 @@ class Stage:
             if len(tables) > 32:
                 pile = pile.combine_chunks()
             self._outputs.append(str(self._folder / f"{len(self._outputs)}.parquet"))
+            self._columns[self._outputs[-1]] = conversion.columns
             self._wait(leaving=_PILES_AT_ONCE - 1)
             self._converting.append(self._workers.submit(self._convert, pile, conversion, self._outputs[-1]))
         self._piles, self._piled_bytes = {}, 0
@@ -283,6 +298,3 @@ def _create_zone_names(db: duckdb.DuckDBPyConnection) -> None:
     db.execute("""
         CREATE OR REPLACE TABLE zone_names AS
         FROM spellings WHERE zone IN (SELECT name FROM pg_timezone_names())""")
-
-
-Intake = StagedFile

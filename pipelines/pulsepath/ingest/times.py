@@ -22,7 +22,7 @@ def quick_clock(extraction: Extraction, column: str, day_first: bool) -> str:
     """The clock of a time that is typed, or spelled as the sample's were; otherwise NULL."""
     text, spelling, typed = extraction.text(column), extraction.layout.spelling, extraction.typed(column)
     if typed and is_typed_time(extraction, column):
-        return f"try(make_timestamp(epoch_us({typed[0]})))"
+        return f"try_cast({typed[0]} AS TIMESTAMP)"
     if extraction.resolved.source.timestamp_format:
         return "NULL::TIMESTAMP"
     if spelling.iso_shape:

@@ -76,7 +76,11 @@ def test_the_list_learns_who_responds_and_leaves_out_those_driven_away(tmp_path)
             treated = int(random.random() < 0.5)
             contacts.append(toss(user, ago(stop - 5)[0], ["held_out", "contacted"][treated]))
             logins[user] += ago(stop - 7) * (random.random() < chances[plan][treated])
-    lake = Sandbox(tmp_path, 'breakdowns = ["plan"]\n' + QUICK_CONFIG).put("events", events(logins))
+    lake = Sandbox(tmp_path, 'breakdowns = ["plan"]\n' + QUICK_CONFIG)
+    pushes = events(
+        {row["user_id"]: [row["day"] + timedelta(days=1)] for row in contacts if row["status"] == "contacted"}
+    )
+    lake.put("events", pd.concat([events(logins), pushes.assign(is_passive=True)]))
     stated = pd.DataFrame({"user_id": list(plans), "attribute": "plan", "value": list(plans.values())})
     lake.put("user_attributes", stated.assign(valid_from=ago(999)[0])).put("contacts", contacts)
     lake.put("unobserved_spells").put("feed_health").build("churn_alerts", "contact_effect", day=DAY)

@@ -60,3 +60,10 @@ def test_a_trait_that_has_gone_counts_as_absent():
     design, features, tosses, truth = campaign(RESPONDERS["a plan"], n=4000)
     gains = GainModel.fit(design, features, tosses).predict(features.drop(columns=["platform", "age"]))
     assert np.corrcoef(gains, truth)[0, 1] > 0.85
+
+
+def test_it_learns_from_behaviour_alone():
+    _, features, tosses, truth = campaign(RESPONDERS["regulars"], n=8000)
+    numbers = features[["login_days", "silence"]]
+    model = GainModel.from_bytes(GainModel.fit(Design.of(numbers, []), numbers, tosses).to_bytes())
+    assert np.corrcoef(model.predict(numbers), truth)[0, 1] > 0.8

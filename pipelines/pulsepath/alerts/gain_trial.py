@@ -37,5 +37,5 @@ def against_rule(chances: np.ndarray, priority: np.ndarray, tosses: Tosses) -> T
     scores = contacted - left_alone + surprise * (treated - probability) / (probability * (1 - probability))
     by_model, by_rule = (rankdata(order, "ordinal") / len(order) for order in (contacted - left_alone, priority))
     lead = (by_model - by_rule) * (scores - scores.mean())
-    tops = (float(scores[order > 1 - _TOP].mean()) for order in (by_model, by_rule))
-    return Trial(next(tops), next(tops), float(lead.mean()), standard_error(lead, tosses.users))
+    top, rule_top = (float(scores[order > 1 - _TOP].mean()) for order in (by_model, by_rule))
+    return Trial(top, rule_top, float(lead.mean()), standard_error(lead, tosses.users))

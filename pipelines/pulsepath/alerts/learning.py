@@ -25,6 +25,7 @@ def build(run: Run) -> None:
     if not n_trials:
         return
     try:
+        require((n_trials, run.config.alerts.gain.min_users, "randomised contacts"))
         model = _learn(run)
     except TooLittleData as reason:
         run.note(f"no model of the gain from contact: {reason}")
@@ -51,11 +52,12 @@ def _learn(run: Run) -> GainModel | None:
     rows = features.of(run, run.render_file("gain_models/sample.sql"))
     tosses = Tosses(*(rows.about[name].to_numpy() for name in ("treated", "probability", "returned")), rows.users)
     _require_enough(run, rows, tosses)
-    listable = qualifies(people := _as_the_rule_saw_them(run, features, rows), run.config.alerts, features.silent_days)
-    listable = listable.to_numpy()
+    people = _as_the_rule_saw_them(run, features, rows)
+    listable = qualifies(people, run.config.alerts, features.silent_days).to_numpy()
     require((rows.n_users(listable), settings.min_users, "randomised people who would have qualified for a list"))
 
-    table = rows.select(name for name in rows.varying() if name not in CALENDAR)
+    # The model outlives a night, and session types are numbered afresh whenever they are learned.
+    table = rows.select(name for name in rows.varying() if not name.startswith((*CALENDAR, "session_type_")))
     with threadpool_limits(1):
         design = Design.of(table, [name for name in table if name.startswith(QUANTITY)])
     chances, by_rule = cross_fitted(design, table, tosses), priority(people, features.silent_days).to_numpy()
@@ -68,7 +70,6 @@ def _learn(run: Run) -> GainModel | None:
 def _require_enough(run: Run, rows: UserDays, tosses: Tosses) -> None:
     fewest = run.config.comparisons.min_users
     require(
-        (rows.n_users(), run.config.alerts.gain.min_users, "people whose contact was randomised"),
         (rows.n_users(tosses.treated), fewest, "people chosen for contact"),
         (rows.n_users(~tosses.treated), fewest, "people held out"),
         (rows.n_users(tosses.returned), fewest, "people seen to come back"),
@@ -84,6 +85,7 @@ def _as_the_rule_saw_them(run: Run, features: Features, rows: UserDays) -> pd.Da
     risk = stored_model(run)
     if risk is None:
         return as_people(rows, np.nan, np.nan)
+    # Both sets of rows come in the order of user and day, and a later toss never has an earlier `earlier_day`.
     run.db.register("tossed", rows.about)
     earlier = features.of(run, "SELECT user_id, CAST(earlier_day AS DATE) AS day FROM tossed")
     return as_people(rows, risk.predict(rows), risk.predict(earlier))

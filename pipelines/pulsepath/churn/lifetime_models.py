@@ -24,7 +24,6 @@ from pulsepath.survival import (
 
 STATIC = "csf"
 FORESTS = {STATIC: ConditionalSurvivalForest, "ltrc_cif": LTRCConditionalForest, "ltrc_rrf": LTRCRelativeRiskForest}
-TEST_SHARE = 0.25
 # Age is the clock itself, and the others have too many levels to split on as they are.
 _LEFT_OUT = ("lifetime_days", "last_screen", "last_event", "first_day_event")
 _ROWS_PER_AGE = 20
@@ -72,12 +71,13 @@ def require_enough(rows: UserDays, settings: ChurnSettings) -> None:
     )
 
 
-def split(rows: UserDays, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+def split(rows: UserDays, settings: ChurnSettings, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """Training and test users, numbered as in `rows.users` and shuffled. Each side has its share of churners."""
     churned = first_rows(rows).about["churned"].to_numpy()
     order = random.permutation(len(churned))
     tested = np.zeros(len(churned), bool)
-    tested[order[np.argsort(churned[order], kind="stable")][:: round(1 / TEST_SHARE)]] = True
+    quotas = np.ceil(np.arange(len(churned) + 1) * settings.evaluation.test_share)
+    tested[order[np.argsort(churned[order], kind="stable")]] = np.diff(quotas) > 0
     return order[~tested[order]], order[tested[order]]
 
 
@@ -105,7 +105,8 @@ def fit(
         raise TooLittleData("no churner among the users who fit in churn.max_training_rows")
     features = features or [feature for feature in rows.varying() if feature not in _LEFT_OUT] or ["login_days"]
     forest = FORESTS[name](settings.trees, min_samples_leaf=_leaf_size(name, rows), max_bins=63, n_jobs=-1)
-    forest.set_params(random_state=seed).fit(rows.select(features), y, entry, rows.users)
+    forest.set_params(max_samples=settings.tree_share, random_state=seed)
+    forest.fit(rows.select(features), y, entry, rows.users)
     return LifetimeModel(name, list(features), forest)
 
 

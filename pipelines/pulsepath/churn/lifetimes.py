@@ -24,7 +24,7 @@ def build(run: Run) -> None:
     features, groups = Features.on(run, run.day), breakdown_groups(run)
     users = run.db.execute(run.render_file("survival_curves/followed.sql", silent_days=features.silent_days)).df()
     curves = [
-        _curve(users[members]).assign(breakdown=breakdown, segment=segment)
+        _curve(users[members], run.config.churn.curve_confidence).assign(breakdown=breakdown, segment=segment)
         for breakdown, segment, members in models.members_of(groups, users["cell"])
         if users["churned"][members].any()
     ]
@@ -40,10 +40,10 @@ def build(run: Run) -> None:
     run.map_shards(_write_users, features, saved)
 
 
-def _curve(users: pd.DataFrame) -> pd.DataFrame:
+def _curve(users: pd.DataFrame, confidence: float) -> pd.DataFrame:
     churned, followed, delay = (users[name].to_numpy() for name in ("churned", "followed_days", "delay"))
     times, survival, limits = kaplan_meier_estimator(
-        churned, followed, delay if delay.any() else None, conf_type="log-log"
+        churned, followed, delay if delay.any() else None, conf_level=confidence, conf_type="log-log"
     )
     counts = RiskSets.of(as_intervals(survival_target(churned, followed), delay))
     steps = np.isin(times, counts.times)
@@ -57,7 +57,9 @@ def _train(run: Run, features: Features, groups: pd.DataFrame) -> LifetimeModel:
     settings, seed = run.config.churn, run.config.seed
     rows = features.lifetime_sample(run, settings.max_training_rows)
     models.require_enough(rows, settings)
-    training, test = (models.rows_of(rows, users) for users in models.split(rows, np.random.default_rng(seed)))
+    training, test = (
+        models.rows_of(rows, users) for users in models.split(rows, settings, np.random.default_rng(seed))
+    )
     fitted = {name: models.fit(name, training, settings, seed) for name in models.fit_for(training)}
     times = models.scored_times(rows)
     scores = {

@@ -41,6 +41,7 @@ class RiskModel:
                 settings.trees,
                 max_features=0.25,
                 min_samples_leaf=max(30, len(rows) // _LEAVES),
+                max_samples=settings.tree_share,
                 max_bins=63,
                 n_jobs=-1,
                 random_state=seed,

@@ -24,7 +24,7 @@ class GainSettings(Section):
     """With fewer randomised people who would have qualified for a list, nothing is learned."""
     standard_errors: float = Field(default=2.5, ge=0)
     """The model ranks the list only if, on people held out, it leads the rule by this many."""
-    max_rows: int = Field(default=100_000, ge=1_000, le=1_000_000)
+    max_rows: int = Field(default=60_000, ge=1_000, le=1_000_000)
     """Most tosses to learn from: the latest."""
     refit_growth: float = Field(default=0.1, ge=0)
     """The model is fitted again when the tosses have grown by this share."""

@@ -14,7 +14,9 @@ class EvaluationSettings(Section):
     """What `pulsepath evaluate` runs."""
 
     rounds: int = Field(default=25, ge=1, le=200)
-    """Bootstrap rounds of the lifetime protocol, each with a 75/25 split by user."""
+    """Bootstrap rounds of the lifetime protocol, each with its own split by user."""
+    test_share: float = Field(default=0.25, ge=0.05, le=0.5)
+    """Share of users on whom a lifetime forest is scored, and not fitted. The night's choice of one uses it too."""
     top_features: int = Field(default=30, ge=1)
     """How many of the most important features the final lifetime models keep."""
     max_rows: int = Field(default=100_000, ge=1_000, le=5_000_000)
@@ -42,6 +44,10 @@ class ChurnSettings(Section):
     """Most rows that any model is trained on. This bounds a night's cost."""
     trees: int = Field(default=50, ge=5, le=2_000)
     """Trees in each forest."""
+    tree_share: float = Field(default=0.632, gt=0, le=1)
+    """Share of users that each tree draws."""
+    curve_confidence: float = Field(default=0.95, ge=0.5, lt=1)
+    """The level of the limits in `survival_curves`."""
     min_users: int = Field(default=50, ge=10)
     """With fewer users to learn from, no model is fitted and no probability is published."""
     min_churners: int = Field(default=20, ge=5)

@@ -23,7 +23,7 @@ def run_protocol(
     scores, shares = [], []
     for _ in range(settings.evaluation.rounds):
         # Split first and resample each side, or copies of one user would be on both.
-        training, test = (random.choice(users, len(users)) for users in models.split(rows, random))
+        training, test = (random.choice(users, len(users)) for users in models.split(rows, settings, random))
         fitted = _fit_all(rows, training, settings, int(random.integers(2**31)), {})
         tested = models.rows_of(rows, test, settings.evaluation.max_rows)
         forecasts = {model.name: models.curves(model, tested, times) for model in fitted}
@@ -70,7 +70,7 @@ def _final(
     seed: int,
     features: dict[str, list[str]],
 ) -> Iterator[dict[str, object]]:
-    training, test = models.split(rows, random)
+    training, test = models.split(rows, settings, random)
     tested = models.rows_of(rows, test, settings.evaluation.max_rows)
     fitted = _fit_all(rows, training, settings, seed, features)
     forecasts = {model.name: models.curves(model, tested, times) for model in fitted}

@@ -61,7 +61,7 @@ class Writer:
         ):
             written = db.execute(
                 f"COPY (SELECT {columns} FROM {source})"
-                f" TO {literal(str(scratch / 'rows'))} (FORMAT parquet, RETURN_STATS{partition})"
+                f" TO {literal(str(scratch / 'rows'))} ({_encoding(state)}, RETURN_STATS{partition})"
             ).fetchall()
             files = []
             for local, rows, _, _, statistics, partition_keys, *_ in written:
@@ -110,6 +110,13 @@ class Writer:
 
     def _period(self, day: date | None) -> int:
         return 0 if day is None else day.year * 100 + (day.month if day >= self._monthly_from else 0)
+
+
+def _encoding(state: TableState) -> str:
+    """Version 2 makes times and counters several times smaller, but older Spark cannot read its floats."""
+    has_floats = any("DOUBLE" in kind.upper() or "FLOAT" in kind.upper() for kind in state.types.values())
+    version = "v1" if not state.internal and (has_floats or state.of_project) else "v2"
+    return f"FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, PARQUET_VERSION {version}"
 
 
 @contextmanager

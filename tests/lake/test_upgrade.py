@@ -68,6 +68,12 @@ def test_every_landed_row_and_issued_record_is_there(released, upgraded):
     assert all(file.checksum for state in upgraded.manifest.tables.values() for file in state.files)
 
 
+def test_the_goals_that_it_issued_still_hold(released, upgraded):
+    latest = f"SELECT user_id, goal_met_minutes, workouts, reason FROM {{}} WHERE week_start > '{LAST_DAY}' ORDER BY 1"
+    assert upgraded.rows(latest.format("current_goals")) == released.rows(latest.format("goals")) != []
+    assert upgraded.rows("FROM workouts ORDER BY ALL") == released.rows("FROM workouts ORDER BY ALL")
+
+
 def test_files_sent_again_are_duplicates_and_the_erased_stay_out(upgraded, tmp_path):
     project = upgraded.copy(tmp_path / "app")
     (project.folder / "archived").rename(project.folder / "raw")

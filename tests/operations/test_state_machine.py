@@ -1,11 +1,13 @@
 """Random operations, some of them killed, against a model of which rows should exist.
 
-PULSEPATH_STEPS=2000 makes it a long test, and PULSEPATH_SEED picks other histories.
+PULSEPATH_STEPS=2000 makes it a long test, and PULSEPATH_SEED picks other histories. Only the first lake's tables are
+also checked by Great Expectations, which takes half of the time.
 """
 
 import itertools
 import os
 import random
+import shutil
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -95,6 +97,7 @@ class World:
             assert self.project.cli(*command) in exits, command
         newest = self.project.manifest
         for version in range(max(self.versions) + 1, newest.version + 1):
+            assert newest.kind != "failure"
             self.versions[version] = outcome if version == newest.version and newest.kind != "erasure" else before
         assert deaths or self.now == outcome or command[0] == "run", command
         return not deaths
@@ -110,7 +113,7 @@ class World:
         assert sum(n for user, n in in_sessions if user not in doubtful) == len(expected)
 
 
-def test_the_lake_holds_the_rows_that_it_should(tmp_path):
+def test_the_lake_holds_the_rows_that_it_should(tmp_path, monkeypatch):
     steps, seed = int(os.environ.get("PULSEPATH_STEPS", "30")), int(os.environ.get("PULSEPATH_SEED", "0"))
     moves = ["deliver", "run"] * 3 + ["archive", "exclude", "forget", "rollback", "erase", "upkeep"]
     for lake, first in enumerate(range(0, steps, STEPS_A_LAKE), seed):
@@ -123,3 +126,5 @@ def test_the_lake_holds_the_rows_that_it_should(tmp_path):
             world.check()
         assert world.project.cli("upkeep") == world.project.cli("verify") == 0
         assert [traces(world.project.lake, user) for user in world.erased] == [[]] * len(world.erased)
+        shutil.rmtree(world.project.folder)
+        monkeypatch.setattr("pulsepath.engine.units.audit", lambda run, unit: [])

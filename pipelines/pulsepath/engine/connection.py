@@ -1,6 +1,7 @@
 """The DuckDB connection that all building and checking is done in."""
 
 import re
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -14,7 +15,8 @@ from pulsepath.lake.store import Store
 from pulsepath.lake.views import open_duckdb
 
 _DUCKDB_SHARE = 0.6  # the rest is for Python, its libraries and the models
-_LARGE_TABLE = 5_000_000
+LARGE_TABLE = 5_000_000
+_one_call_at_a_time = threading.Lock()
 _outermost: ContextVar[duckdb.DuckDBPyConnection | None] = ContextVar("outermost", default=None)
 
 
@@ -24,11 +26,12 @@ def working_connection(config: Config, store: Store) -> Iterator[duckdb.DuckDBPy
     if outer := _outermost.get():
         name = f"work_{token()}"
         try:
-            with outer.cursor() as db:
+            with _cursor(outer) as db:
                 db.execute(f"ATTACH ':memory:' AS {name}; USE {name}; SET enable_progress_bar = false")
                 yield db
         finally:
-            outer.execute(f"DETACH DATABASE IF EXISTS {name}")
+            with _cursor(outer) as db:
+                db.execute(f"DETACH DATABASE IF EXISTS {name}")
         return
     limit = f"{int(config.memory_limit * _DUCKDB_SHARE)}B"
     # Spills go to the store's scratch folder, which is as private as the lake.
@@ -36,7 +39,7 @@ def working_connection(config: Config, store: Store) -> Iterator[duckdb.DuckDBPy
         store.attach(db)
         # Touching fresh memory costs about as much as the work done in it. The system caches local files anyway.
         db.execute("SET enable_external_file_cache = false")
-        size_buffers(db, _LARGE_TABLE)
+        size_buffers(db, LARGE_TABLE)
         if config.threads:
             db.execute(f"SET threads = {config.threads}")
         opened = _outermost.set(db)
@@ -59,9 +62,14 @@ def explained(task: str) -> Iterator[None]:
         raise failure(f"could not {task}: {reason}") from error
 
 
+def _cursor(db: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
+    with _one_call_at_a_time:
+        return db.cursor()
+
+
 def size_buffers(db: duckdb.DuckDBPyConnection, rows: int) -> None:
     """Large write buffers, and holding on to freed memory, cost some 150 MB. Only a large table repays that in time."""
-    buffered_rows, unreturned = (122_880, "512MB") if rows >= _LARGE_TABLE else (20_480, "16MB")
+    buffered_rows, unreturned = (122_880, "512MB") if rows >= LARGE_TABLE else (20_480, "16MB")
     db.execute(f"""
         SET partitioned_write_flush_threshold = {buffered_rows};
         SET allocator_bulk_deallocation_flush_threshold = '{unreturned}'""")

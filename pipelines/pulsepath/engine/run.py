@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Self, TypeVar
 
+from pulsepath.checks import import_in_background
 from pulsepath.engine.edits import Edits
 from pulsepath.engine.workers import map_jobs
 from pulsepath.engine.workspace import Workspace
@@ -81,6 +82,7 @@ class Run(Workspace):
 
     def map(self, function: Callable[..., Result], items: Iterable[object]) -> list[Result]:
         """Calls `function(run, item)` for each item, on the configured engine, with every shard in view."""
+        import_in_background()
         return self._map(function, [(None, (item,)) for item in items])
 
     @contextmanager

@@ -3,7 +3,8 @@
 import logging
 import pkgutil
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
+from contextlib import closing
 from datetime import UTC, date, datetime, timedelta
 from typing import Literal
 
@@ -12,7 +13,9 @@ from pydantic import BaseModel, Field
 from pulsepath.engine.audit import CheckResult
 from pulsepath.engine.connection import explained
 from pulsepath.engine.draft import Draft, Period, Request, today
+from pulsepath.engine.progress import with_progress
 from pulsepath.engine.run import Run
+from pulsepath.engine.scheduling import in_order
 from pulsepath.engine.shards import grow_shards
 from pulsepath.engine.units import build_unit, is_stale, open_run, skip_unit
 from pulsepath.engine.withholding import withhold
@@ -37,6 +40,14 @@ class StepResult(BaseModel):
     checks: list[CheckResult] = []
     error: str | None = None
 
+    def add(self, part: "StepResult") -> None:
+        self.status = "built" if part.status == "built" else self.status
+        self.rows += part.rows
+        self.check_seconds += part.check_seconds
+        self.checks += part.checks
+        self.notes += part.notes
+        self.warnings += part.warnings
+
 
 def build_tables(draft: Draft, step: Step, request: Request, result: StepResult) -> None:
     """Fills in `result` as it goes, so that a failure can be logged with what came before it."""
@@ -48,16 +59,27 @@ def build_tables(draft: Draft, step: Step, request: Request, result: StepResult)
         result.notes.append(f"no {step.needs_in_words} to work from")
 
 
-def bring_up_to_date(draft: Draft, units: Iterable[Unit], result: StepResult, *, has_input: bool = True) -> None:
-    for unit in units:
+def bring_up_to_date(draft: Draft, units: Sequence[Unit], result: StepResult, *, has_input: bool = True) -> None:
+    parts = {unit.names[0]: StepResult(step=result.step) for unit in units}
+
+    def update(unit: Unit) -> None:
+        part = parts[unit.names[0]]
         if draft.period.unfinished and any(table.issued for table in unit.tables):
-            result.notes.append(f"{draft.period.last} is not over, so nothing is added to {', '.join(unit.names)}")
+            part.notes.append(f"{draft.period.last} is not over, so nothing is added to {', '.join(unit.names)}")
         elif unit.reads_sources or is_stale(draft, unit):
             if has_input or unit.tables[0].refresh == "view":
-                build_checked(draft, unit, result)
+                build_checked(draft, unit, part)
             else:
                 skip_unit(draft, unit)
         draft.tables |= withhold(draft.config, draft.writer, draft.tables, unit.names)
+
+    # What ran beside a unit that failed is left out, so that the log does not depend on timing.
+    with closing(in_order(draft, units, update)) as finished:
+        for name in with_progress(list(parts), result.step):
+            try:
+                next(finished)
+            finally:
+                result.add(parts[name])
 
 
 def land_and_build_tables(draft: Draft, step: Step, request: Request, result: StepResult) -> None:

@@ -65,14 +65,13 @@ def withhold(
 
 
 def _excluded(config: Config, writer: Writer, rows: str) -> Excluded:
-    if rows not in _last_read:
+    if (excluded := _last_read.get(rows)) is None:
         with working_connection(config, writer.store) as db:
             found = db.execute(f"SELECT user_id, is_pattern FROM ({rows}) ORDER BY ALL").fetchall()
+        excluded = Excluded(*(tuple(text for text, kind in found if kind == wanted) for wanted in (False, True)))
         _last_read.clear()
-        _last_read[rows] = Excluded(
-            *(tuple(text for text, kind in found if kind == wanted) for wanted in (False, True))
-        )
-    return _last_read[rows]
+        _last_read[rows] = excluded
+    return excluded
 
 
 def _screened(

@@ -10,7 +10,7 @@ from typing import Any, Self
 import duckdb
 
 from pulsepath.config import Config
-from pulsepath.engine.connection import size_buffers, working_connection
+from pulsepath.engine.connection import LARGE_TABLE, size_buffers, working_connection
 from pulsepath.engine.edits import Edits
 from pulsepath.engine.own_rows import guarded
 from pulsepath.lake.erasure import erased_condition
@@ -31,6 +31,7 @@ class Workspace:
     erased: Sequence[str] = ()
     forgotten: Sequence[str] = ()
     """Digests of the source files that must stay out."""
+    reads_sources: bool = False
     only_shards: Sequence[int] | None = None
     edits: Edits = field(default_factory=Edits)
     db: duckdb.DuckDBPyConnection = field(init=False, repr=False, compare=False)
@@ -53,8 +54,9 @@ class Workspace:
             finally:
                 self.db.unregister("rows_to_write")
         state = self.tables[table]
+        may_be_large = self.reads_sources or self.most_rows() >= LARGE_TABLE
         rows = guarded(rows, state) if state.of_project else rows
-        files = self.writer.write(self.db, table, state, rows, shard=self.shard)
+        files = self.writer.write(self.db, table, state, rows, shard=self.shard, may_be_large=may_be_large)
         self.edits.added.setdefault(table, []).extend(files)
         for file in files:
             self.edits.unchecked.add(file.path)

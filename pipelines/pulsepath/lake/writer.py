@@ -40,8 +40,12 @@ class Writer:
         query: str,
         *,
         shard: int | None = None,
+        may_be_large: bool = True,
     ) -> list[DataFile]:
-        """Rows of a sharded table go to `shard`, or without one, to their user's."""
+        """Rows of a sharded table go to `shard`, or without one, to their user's.
+
+        Rows that `may_be_large` are streamed if that is safe. For a few, asking costs more than holding them.
+        """
         if not state.sharded:
             shard = WHOLE
         elif self.shards == 1:
@@ -57,7 +61,7 @@ class Writer:
         typed = f"(SELECT {cast_columns(state.types)} FROM (\n{query}\n))"
         with (
             self.store.scratch() as scratch,
-            _held(db, typed) if keys and not is_scan(db, typed) else nullcontext(typed) as source,
+            _held(db, typed) if keys and not (may_be_large and is_scan(db, typed)) else nullcontext(typed) as source,
         ):
             written = db.execute(
                 f"COPY (SELECT {columns} FROM {source})"

@@ -85,7 +85,7 @@ def _mend_tables(correction: Correction, mended: list[str], lost: list[str]) -> 
 def _losses(draft: Draft, name: str, rows: int, files: list[DataFile]) -> Iterator[str]:
     """What is left of the files is put where nothing expires it."""
     days = sorted(day for file in files for day in (file.first_day, file.last_day) if day)
-    line = f"{rows:,} row(s) of {name}" + (f", dated {days[0]} to {days[-1]}" if days else "")
+    line = f"{rows:,} row(s) of {name}" + (f", dated between {days[0]} and {days[-1]}" if days else "")
     for file in files:
         if content := draft.store.read(file.path):
             draft.store.write(copy := f"data/damaged/{file.path.rpartition('/')[2]}", content)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
+from typing import Any
 
 from pulsepath.config import Config
 from pulsepath.errors import ConfigError
@@ -35,11 +36,11 @@ def logic_of(builder: str, templates: Iterable[str]) -> Logic:
     if not _source_file(module):
         raise ConfigError(f"builder '{builder}': there is no module '{module}'")
     files = sorted(filter(None, map(_source_file, modules)))
-    named = [name for file in files for name in _TEMPLATE.findall(_text(file))]
+    named = [name for file in files for name in _found(_TEMPLATE, file)]
     packages = {file.parent for file in files if file.with_name("__init__.py").exists()} - {Path(__file__).parents[1]}
     data = sorted(file for folder in packages for file in folder.iterdir() if file.is_file() and file.suffix != ".py")
     used = frozenset(filter(template_path, _closure([*templates, *named], _included)))
-    keys = {key for file in (*files, *map(template_path, used)) for key in _SETTING.findall(_text(file))}
+    keys = {key for file in (*files, *map(template_path, used)) for key in _found(_SETTING, file)}
     return Logic((*files, *data), used, tuple(sorted(key for key in keys if _shapes_rows(key.partition(".")[0]))))
 
 
@@ -57,12 +58,12 @@ def _closure(start: Iterable[str], neighbours: Callable[[str], Iterable[str]]) -
 
 
 def _included(template: str) -> list[str]:
-    return _TEMPLATE.findall(_text(template_path(template)))
+    return _found(_TEMPLATE, template_path(template))
 
 
 def _imports(module: str) -> Iterator[str]:
     file = _source_file(module)
-    for origin, bracketed, listed, whole in _IMPORT.findall(_text(file)):
+    for origin, bracketed, listed, whole in _found(_IMPORT, file):
         if file and origin.startswith("."):
             package = module if file.name == "__init__.py" else module.rpartition(".")[0]
             origin = resolve_name(origin, package)
@@ -84,5 +85,7 @@ def _source_file(module: str) -> Path | None:
     return next((file for file in candidates if file.is_file()), None)
 
 
-def _text(file: Path | None) -> str:
-    return file.read_text(encoding="utf-8") if file else ""
+@cache
+def _found(pattern: re.Pattern[str], file: Path | None) -> list[Any]:
+    """Code is imported once, so a file is read once too."""
+    return pattern.findall(file.read_text(encoding="utf-8")) if file else []

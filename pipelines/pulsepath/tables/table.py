@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator
 from datetime import date
+from functools import cache
 from operator import attrgetter
 from pathlib import Path
 
@@ -49,7 +50,9 @@ def load_table(folder: Path, config: Config, known: Collection[str]) -> Table:
     path = folder / "table.toml"
     if not re.fullmatch(r"[a-z][a-z0-9_]*", folder.name):
         raise ConfigError(f"{folder}: a table's name takes only lower-case letters, digits and underscores")
-    declared = validate(Declaration, read_toml(path) | _from_place(folder), path)
+    declared = (
+        _our_declaration(path) if folder.is_relative_to(SQL_FOLDER) else validate(Declaration, read_toml(path), path)
+    )
     query, since_query = (
         file.read_text(encoding="utf-8-sig") if file.exists() else ""
         for file in (folder / "query.sql", folder / "since.sql")
@@ -77,10 +80,10 @@ def load_table(folder: Path, config: Config, known: Collection[str]) -> Table:
     return Table.model_construct(None, **dict(declared) | derived | sql, name=folder.name, folder=folder)
 
 
-def _from_place(folder: Path) -> dict[str, object]:
-    if not folder.is_relative_to(SQL_FOLDER):
-        return {}
-    return {"step": folder.relative_to(SQL_FOLDER).parts[0], "internal": folder.parent.name == "internal"}
+@cache
+def _our_declaration(path: Path) -> Declaration:
+    step, *between, _, _ = path.relative_to(SQL_FOLDER).parts
+    return validate(Declaration, read_toml(path) | {"step": step, "internal": between == ["internal"]}, path)
 
 
 def _rendered(template: str, config: Config) -> str:

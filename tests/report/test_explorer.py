@@ -52,7 +52,7 @@ def centre(page, name):
 
 
 def arrows(page):
-    return sorted(page.locator(".arrow text").all_text_contents())
+    return sorted(page.locator(".chance").all_text_contents())
 
 
 def press(page, name):
@@ -74,7 +74,7 @@ def test_with_a_mouse_only_a_drag_moves_a_screen_and_reset_undoes_everything(pag
     assert centre(page, "team") == pytest.approx(team)
 
     page.mouse.move(*team)
-    assert page.locator(".faded").count() == 4  # the arrows that do not touch team
+    assert page.locator(".arrow.faded").count() == 4  # the arrows that do not touch team
     page.mouse.down()
     page.mouse.move(*(team + np.array([60, 40])), steps=4)
     page.mouse.up()
@@ -181,7 +181,7 @@ def test_in_the_demo_every_arrow_has_a_figure_avoids_other_screens_and_is_among_
     open_page, nightly_report, troubled
 ):
     page = open_page(nightly_report, "#navigation")
-    assert page.locator(".arrow text").count() == page.locator(".arrow").count() > 20
+    assert page.locator(".chance").count() == page.locator(".arrow").count() > 20
     assert page.evaluate(NEAREST_MISS) > 3
     page.get_by_role("button", name="Show in the graph").first.click()
     shown = page.locator(".arrow").evaluate_all(
@@ -189,8 +189,9 @@ def test_in_the_demo_every_arrow_has_a_figure_avoids_other_screens_and_is_among_
     )
     busiest = troubled.rows(f"""
         SELECT n FROM cluster_transitions WHERE cluster_id = {page.locator("[name=type]").input_value()}
-            AND to_screen NOT IN (from_screen, '(exit)') ORDER BY n DESC LIMIT {len(shown)}""")
+            AND to_screen NOT IN (from_screen, '(exit)') AND probability >= 0.05 ORDER BY n DESC LIMIT {len(shown)}""")
     assert sorted(shown, reverse=True) == [n for (n,) in busiest]
+    page.get_by_role("slider", name="Chance of at least").fill("0")
     page.get_by_role("slider", name="Busiest arrows").fill("150")
     assert page.evaluate(NEAREST_MISS) > 3
 
@@ -211,7 +212,7 @@ def test_markup_in_names_stays_text(open_page, tmp_path):
 def test_labels_of_a_large_app_do_not_overlap_and_a_phone_needs_no_wider_page(open_page, tmp_path):
     paths = [[f"lesson-{i + step}" for step in range(4)] for i, _ in product(range(150), range(10))]
     page = open_page(write_report(lake_of(tmp_path, session_rows(paths)).store), "#navigation", width=390)
-    boxes = page.locator(".screen[aria-label^=lesson] text").evaluate_all(
+    boxes = page.locator(".screen[aria-label^=lesson] .name").evaluate_all(
         "ts => ts.map(t => t.getBoundingClientRect())"
     )
     assert len(boxes) == 120

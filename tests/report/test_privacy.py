@@ -8,6 +8,7 @@ from pulsepath.lake.reader import open_published
 from pulsepath.lake.store import open_store
 from pulsepath.presence.alarms import feed_alarms
 from pulsepath.report import privacy, write_report
+from pulsepath.report.groups import MOST_GROUPS
 from pulsepath.report.lake import Reader
 from pulsepath.report.privacy import Shareable, large_enough
 from tests.navigation.lakes import FIRST_DAY, TABLES, lake_of, segment_rows, session_rows
@@ -41,6 +42,10 @@ def groups_shown(folder, sizes):
 def test_small_groups_are_neither_shown_nor_left_to_subtraction(tmp_path, sizes, shown):
     names = groups_shown(tmp_path, {(segment, "ios"): size for segment, size in sizes.items()})
     assert names == [*shown, *(f"{segment}, ios" for segment in shown)]
+
+
+def test_many_breakdowns_share_a_bounded_number_of_groups(tmp_path):
+    assert len(groups_shown(tmp_path, {(f"s{n}", f"p{n}"): 10 for n in range(30)})) == MOST_GROUPS
 
 
 def test_a_small_pair_is_not_left_to_subtraction_from_either_of_its_attributes(tmp_path):

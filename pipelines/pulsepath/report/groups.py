@@ -11,6 +11,8 @@ from pulsepath.sqltext import literal
 
 SMALLEST_GROUP = 10
 MOST_OF_A_BREAKDOWN = 20
+MOST_GROUPS = 48
+"""Shared evenly between the breakdowns where there are more, which bounds the file's size."""
 
 
 def key_of(breakdown: str, value: str) -> str:
@@ -49,10 +51,13 @@ class Groups:
         values = defaultdict(list)
         for group in sizes:
             values[group.breakdown].append(group)
+        most = MOST_OF_A_BREAKDOWN
+        while most > 2 and sum(min(most, len(groups)) for groups in values.values()) > MOST_GROUPS:
+            most -= 1
         shown = {
             group
             for groups in values.values()
-            for group in groups[:MOST_OF_A_BREAKDOWN]
+            for group in groups[:most]
             if sizes[group] >= SMALLEST_GROUP and len(groups) > 1
         }
         while telling := next(filter(None, (self._telling(whole, shown) for whole in self._parts)), None):

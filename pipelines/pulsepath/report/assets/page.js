@@ -76,7 +76,7 @@ addEventListener("DOMContentLoaded", () => {
       const drawn = body.why ? body : (paint ??= painters[body.kind](part("body"), card))(body, view);
       part("body").hidden = Boolean(drawn.why);
       part("empty").textContent = drawn.why ?? "";
-      part("note").textContent = body.note ?? "";
+      part("note").textContent = drawn.why ? "" : (body.note ?? "");
       part("scope").textContent = scope(card, body, drawn, view);
       download.hidden = !drawn.rows;
       const name = [card.id, card.views && page.is_shareable && view.subject.name, page.day].filter(Boolean).join(" ");
@@ -97,7 +97,7 @@ addEventListener("DOMContentLoaded", () => {
   function showAge() {
     if (!page.stale_at || Date.now() < Date.parse(page.stale_at)) return;
     const age = Math.floor((Date.now() - Date.parse(page.day)) / DAY);
-    const warning = `These figures are ${counted(age, "day")} old. Runs have stopped, or this is an old copy.`;
+    const warning = `These figures are ${counted(age, "day")} old. The feeds or the runs have stopped, or this is an old copy.`;
     document.querySelector(".alarms").append(html("p", {}, warning));
   }
 

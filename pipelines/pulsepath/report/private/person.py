@@ -12,7 +12,7 @@ from pulsepath.report.reasons import require, why_no_forecast
 from pulsepath.report.sections.churn import LIFETIME_AXIS
 from pulsepath.report.sections.engagement import ECDF_AXIS, GAP_AXIS
 from pulsepath.report.sections.navigation import require_chains
-from pulsepath.report.wording import chance, days, in_words, listed, on
+from pulsepath.report.wording import chance, days, in_words, on
 
 ACTIVITY_DAYS = 730
 _BACKFILL = "There is a point for each night run; “pulsepath backfill” adds earlier ones."
@@ -77,7 +77,8 @@ def _silence(lake: Reader) -> Iterator[str]:
         elif unusual is None:
             yield f"They have been away for {days(away)}."
         else:
-            yield f"They have been away for {days(away)}, which makes this gap longer than {unusual:.0%} of their own."
+            than = "any" if unusual == 1 else f"{unusual:.0%}"
+            yield f"They have been away for {days(away)}, which makes this gap longer than {than} of their own."
         if unobserved:
             yield f"Their part of the feed was down for {days(unobserved)} of that, which does not count."
         yield f"They are usually back within {days(usual)}." if usual else "They have too few visits to show a rhythm."
@@ -94,7 +95,9 @@ def _risk(lake: Reader) -> Iterator[str]:
         if chance(earlier) != chance(now):
             yield f"It was {chance(earlier)} a week earlier, or at their last visit if that is later."
         if factors:
-            yield f"What raises it: {listed([*map(in_words, factors)])}."
+            from pulsepath.churn.risk_factors import PHRASES  # it brings pandas, which the report does without
+
+            yield f"What raises it: {'; '.join(PHRASES.get(code, in_words(code)) for code in factors)}."
 
 
 def _lifetime(lake: Reader) -> Iterator[str]:

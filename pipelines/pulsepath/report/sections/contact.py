@@ -82,7 +82,7 @@ def effect(lake: Reader) -> Table:
         FROM contact_effect WHERE least(n_contacted, n_held_out) >= {SMALLEST_GROUP}"""
     counts = {"Verdict": "text", "Contacted": ",d", "Left alone": ",d"}
     return Table(
-        counts | {"Back if contacted": ".0%", "Back if not": ".0%", "Difference": "+.1f", "Interval": "text"},
+        counts | {"Back if contacted": ".0%", "Back if not": ".0%", "Difference": "+.1f", "Interval": ".1f"},
         lake.own_of("contact_effect", rows),
         "Too few contacts that were decided by chance have an outcome.",
         compares=True,

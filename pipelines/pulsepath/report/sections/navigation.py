@@ -21,7 +21,8 @@ def require_chains(lake: Reader) -> None:
 @card(
     "How people move",
     "A thicker arrow carries more traffic, and its figure is the chance of going that way next. A larger screen has "
-    "more views. Choose a screen to read its next steps; drag it, or the background, to move it; pinch, or hold Ctrl "
+    "more views, and ↻ is the chance of a repeat view. "
+    "Choose a screen to read its next steps; drag it, or the background, to move it; pinch, or hold Ctrl "
     f"and scroll, to zoom. Screens that under {SMALLEST_GROUP} people saw are pooled as {OTHER}.",
     wide=True,
     template="explorer/explorer.html",

@@ -5,7 +5,7 @@ from operator import itemgetter
 
 from pulsepath.report.cards import Counts, Findings, Section, Table, card
 from pulsepath.report.charts import Axis, Chart, column, plot
-from pulsepath.report.groups import MOST_OF_A_BREAKDOWN, SMALLEST_GROUP
+from pulsepath.report.groups import SMALLEST_GROUP
 from pulsepath.report.lake import NoData, Reader, Rows
 from pulsepath.report.reasons import require, why_nothing_from
 from pulsepath.report.sections import changes, churn, contact, experiments, forecasts, goals, quality, releases
@@ -98,7 +98,7 @@ def retention(lake: Reader) -> Chart:
         Axis("Weeks since joining", "count"),
         Axis("Active that week", "share"),
         [plot(lake.own(curves), {"Active": "dots"})],
-        f"Fewer than {SMALLEST_GROUP} people have had a whole week since the one in which they joined.",
+        f"Fewer than {SMALLEST_GROUP} people who joined after the log began have had a whole week since.",
         compares=True,
     )
 
@@ -118,7 +118,7 @@ def cohorts(lake: Reader) -> Table:
             WHERE period = 'week' AND complete AND NOT before_log AND periods_since > 0
                 AND cohort_users >= {SMALLEST_GROUP}
             GROUP BY ALL ORDER BY cohort_start DESC"""),
-        f"No cohort of {SMALLEST_GROUP} or more people has finished its next week.",
+        f"No cohort of {SMALLEST_GROUP} or more people who joined after the log began has finished its next week.",
     )
 
 
@@ -134,7 +134,7 @@ def groups(lake: Reader) -> Table:
         lake.own(latest),
         NOT_ACTIVE,
         compares=True,
-        note=f"Groups past a breakdown’s {MOST_OF_A_BREAKDOWN} largest count only under Everyone. So do those of "
+        note="Past a breakdown’s largest groups, the rest count only under Everyone. So do those of "
         f"under {SMALLEST_GROUP} people, and those from which such a group could be worked out.",
     )
 

@@ -151,7 +151,7 @@ def outages(lake: Reader) -> Table:
         "SELECT first_day, last_day, kind, attribute, value, reason FROM feed_outages WHERE is_down ORDER BY ALL DESC"
     )
     return Table(
-        {"From": "date", "To": "date", "Feed": "text", "Part": "text", "Sign": "text"},
+        {"From": "date", "To": "date", "Feed": "text", "Part": "text", "Sign": "prose"},
         [
             (first, last, in_words(kind), _part(attribute, value), _OUTAGE_REASONS.get(reason, in_words(reason)))
             for first, last, kind, attribute, value, reason in lake.rows_of("feed_outages", spells)

@@ -15,6 +15,7 @@ painters.explorer = (root, card) => {
   // Every subject has the same screens in the same places, so that they can be compared.
   const { names, labels, xs, ys } = Object.values(card.views).find((body) => body.names);
   const exit = names.length - 1;
+  const isCrowded = names.length > 16;
   const states = names.map((name, id) => {
     const isEnd = id === 0 || id === exit;
     const lines = labels[id].split("\n");
@@ -31,7 +32,7 @@ painters.explorer = (root, card) => {
     for (const state of states) {
       [state.x, state.y] = isUpright ? [ys[state.id], xs[state.id]] : [xs[state.id], ys[state.id]];
       // In a crowd, the arrows from nearly every screen to the exit would hide the rest.
-      state.on = states.length <= 16 || state.id !== exit;
+      state.on = !isCrowded || state.id !== exit;
     }
   }
 
@@ -52,7 +53,7 @@ painters.explorer = (root, card) => {
   function draw() {
     const isShown = (id) => states[id].on && chain.visits[id] > 0;
     const chosen = states.find(({ name }) => name === option("screen"));
-    const least = slider("least", 0, "%") / 100;
+    const least = slider("least", isCrowded ? 5 : 0, "%") / 100;
     const moves = chain.steps.filter(({ from, to }) => from !== to && isShown(from) && isShown(to));
     controls.arrows.max = Math.min(MOST_ARROWS, chain.steps.length);
     const busiest = moves.filter(({ p }) => p >= least).slice(0, slider("arrows", chain.readableArrows()));

@@ -20,7 +20,8 @@ class Graph {
       { class: "screen", role: "button", "aria-label": name, "data-id": id },
       svg("circle", { class: "reach" }),
       svg("circle", { class: "disc", fill: colour }),
-      svg("text", {}, ...spans),
+      svg("text", { class: "name" }, ...spans),
+      svg("text", { class: "repeats" }),
     );
   }
 
@@ -32,7 +33,7 @@ class Graph {
     watchGestures(this.frame, {
       tap: (target) => {
         const figures = target.closest("[data-figures]")?.dataset.figures;
-        if (!target.closest(".arrow")) choose(this.stateAt(target));
+        if (!target.closest(".arrow, .chance")) choose(this.stateAt(target));
         this.tip.textContent = figures ?? "";
       },
       zoom: (factor, about) => this.camera.zoom(factor, about),
@@ -69,7 +70,9 @@ class Graph {
 
   pointAt(element) {
     const id = this.stateAt(element)?.id;
-    for (const [{ from, to }, arrow] of this.arrows) arrow.classList.toggle("faded", id >= 0 && id !== from && id !== to);
+    for (const [{ from, to }, ...parts] of this.arrows) {
+      for (const part of parts) part.classList.toggle("faded", id >= 0 && id !== from && id !== to);
+    }
     this.tip.textContent = element.closest("[data-figures]")?.dataset.figures ?? "";
   }
 
@@ -80,7 +83,7 @@ class Graph {
     const entrance = shown.includes(chosen) ? chosen : shown[0];
     for (const state of this.states) {
       const screen = this.screens[state.id];
-      const [reach, disc, text] = screen.children;
+      const [reach, disc, text, repeats] = screen.children;
       state.radius = state.isEnd ? 12 : 4 + 14 * Math.sqrt(chain.visits[state.id] / busiest);
       fill(screen, { tabindex: state === entrance ? 0 : -1, "aria-pressed": String(state === chosen) }, []);
       screen.dataset.figures = `${state.name}: ${counted(chain.visits[state.id], state.isEnd ? "session" : "view")}`;
@@ -89,6 +92,9 @@ class Graph {
       reach.setAttribute("r", Math.max(14, state.radius + 4));
       disc.setAttribute("r", state.radius);
       text.setAttribute("y", state.radius + 13);
+      const again = chain.next(state.id).find(({ to, p }) => to === state.id && p >= 0.1);
+      repeats.textContent = again ? `↻${percent(again.p)}` : "";
+      repeats.setAttribute("y", -state.radius - 3);
     }
     this.tip.textContent = "";
     this.place();
@@ -101,8 +107,9 @@ class Graph {
       { x, y: y + radius + 2 + labelHeight / 2, width: labelWidth, height: labelHeight },
     ]);
     const heaviest = Math.max(...this.steps.map(({ n }) => n));
-    this.arrows = this.steps.map((step) => [step, this.createArrow(step, 1 + 6 * (step.n / heaviest) ** 0.7, taken)]);
-    this.arrowLayer.replaceChildren(...this.arrows.map(([, arrow]) => arrow).reverse());
+    this.arrows = this.steps.map((step) => [step, ...this.createArrow(step, 1 + 6 * (step.n / heaviest) ** 0.7, taken)]);
+    const busiestOnTop = this.arrows.toReversed();
+    this.arrowLayer.replaceChildren(...busiestOnTop.map(([, arrow]) => arrow), ...busiestOnTop.map(([, , figure]) => figure));
   }
 
   routeOf(from, to) {
@@ -114,7 +121,7 @@ class Graph {
     const figures = `${source.name} → ${target.name}: ${percent(p)}, ${count(n)} of ${count(this.chain.visits[from])}`;
     const arrow = svg("g", { class: "arrow", "data-figures": figures });
     const points = this.routeOf(from, to);
-    if (points.length < 4) return arrow;
+    if (points.length < 4) return [arrow, svg("text")];
 
     const colour = (target.isEnd ? target : source).colour;
     const [base, tip] = [points.at(-3), points.at(-1)];
@@ -125,11 +132,11 @@ class Graph {
     const spots = [0.5, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8].map((share) => points[Math.floor(share * points.length)]);
     const spot = spots.find(isFree) ?? spots[0];
     taken.push({ ...spot, width: 24, height: 12 });
-    return fill(arrow, {}, [
+    fill(arrow, {}, [
       svg("path", { class: "reach", d }),
       svg("path", { class: "line", d, stroke: colour, "stroke-width": width, "stroke-dasharray": target.isEnd && "6 4" }),
       svg("polygon", { fill: colour, points: [tip.x, tip.y, base.x + dx, base.y + dy, base.x - dx, base.y - dy] }),
-      svg("text", { x: spot.x, y: spot.y + 4 }, percent(p)),
     ]);
+    return [arrow, svg("text", { class: "chance", x: spot.x, y: spot.y + 4, "data-figures": figures }, percent(p))];
   }
 }

@@ -10,8 +10,12 @@ import pyarrow as pa
 from pulsepath.engine.run import Run
 from pulsepath.ingest.ledger import DueFile, Entry, Ledger
 from pulsepath.ingest.mapping import ResolvedSource
+from pulsepath.ingest.presets import WEARABLES
 from pulsepath.ingest.wording import count
 from pulsepath.sqltext import literal
+
+_SHOWS_A_CUT = (".gz", ".zst", ".zip", ".parquet", ".json", ".jsonl", ".ndjson", ".xlsx")
+_LATEST_UNENDED_FILES = 50
 
 
 def mark_replaced_rows(run: Run, ledger: Ledger, resolved: ResolvedSource, new: list[tuple[DueFile, Entry]]) -> None:
@@ -26,9 +30,7 @@ def mark_replaced_rows(run: Run, ledger: Ledger, resolved: ResolvedSource, new: 
         if n_rows := _mark(run, resolved, "replaced_rows/corrected.sql", overlapping):
             run.note(f"{resolved.name}: {count(n_rows, 'row')} gave way to a corrected version of their file")
 
-    unended = [old for old in others if not old.ends_line and old.parts == [""]]
-    maybe_cut = [(entry, old) for _, entry in new for old in unended if old is not entry and _overlap(entry, old)]
-    _mark(run, resolved, "replaced_rows/cut_short.sql", maybe_cut if kind.day_column else versions)
+    _mark(run, resolved, "replaced_rows/cut_short.sql", _maybe_cut(resolved, others, new))
 
     if kind.name == "users" and len(others) > 3:
         # A users file is exported whole every night, and most of it says nothing new.
@@ -52,8 +54,9 @@ def remove_for_rereading(run: Run, ledger: Ledger, resolved: ResolvedSource, ent
     if not entries:
         return
     kind, again = resolved.kind, {entry.file_id for entry in entries}
-    gone = [entry for entry in ledger.outdated(resolved) if entry.file_id not in again]
-    changed = [entry for entry in entries if not entry.is_of_format_1 and entry in ledger.outdated(resolved)]
+    outdated = ledger.outdated(resolved)
+    gone = [entry for entry in outdated if entry.file_id not in again]
+    changed = [entry for entry in outdated if entry.file_id in again and not entry.is_of_format_1]
     run.delete("rejected_rows", _of(entries))
     for table in kind.landed_tables:
         condition = _of(entries)
@@ -62,6 +65,21 @@ def remove_for_rereading(run: Run, ledger: Ledger, resolved: ResolvedSource, ent
             run.db.execute(f"CREATE OR REPLACE TABLE retaken AS SELECT {row} FROM {table} WHERE {_of(changed)}")
             condition += f" OR {_of(gone)} AND {row} IN (FROM retaken)"
         run.delete(table, condition)
+
+
+def _maybe_cut(
+    resolved: ResolvedSource, entries: list[Entry], new: list[tuple[DueFile, Entry]]
+) -> list[tuple[Entry, Entry]]:
+    """Plain text without a final line feed, each with a file that may be the whole of it."""
+    if resolved.source.preset in WEARABLES:
+        return []
+    unended = {old.file_id: old for old in entries if not old.ends_line and not old.file.lower().endswith(_SHOWS_A_CUT)}
+    latest, pairs = list(unended.values())[-_LATEST_UNENDED_FILES:], []
+    for due, entry in new:
+        pairs += [(entry, old) for old in due.follows[-1:] if old.file_id in unended]
+        elsewhere = [old for old in latest if old.path_digest != entry.path_digest and old.settings == entry.settings]
+        pairs += [(entry, old) for old in elsewhere if old.size_bytes < entry.size_bytes and _covers(entry, old)]
+    return pairs
 
 
 def _mark(run: Run, resolved: ResolvedSource, template: str, pairs: list[tuple[Entry, Entry]]) -> int:
@@ -92,6 +110,12 @@ def _overlap(new: Entry, old: Entry) -> bool:
     if not (new.first_at and new.last_at and old.first_at and old.last_at):
         return False
     return new.first_at.date() <= old.last_at.date() and old.first_at.date() <= new.last_at.date()
+
+
+def _covers(new: Entry, old: Entry) -> bool:
+    if not (new.first_at and new.last_at and old.first_at and old.last_at):
+        return False
+    return new.first_at.date() <= old.first_at.date() and old.last_at <= new.last_at
 
 
 def _of(entries: Iterable[Entry]) -> str:

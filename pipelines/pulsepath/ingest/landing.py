@@ -116,7 +116,7 @@ def _land_source(run: Run, ledger: Ledger, kinds: list[ResolvedSource], files: l
         due, unsettled = ledger.plan(resolved, files)
         if unsettled and resolved is first:
             names = some(list(map(resolved.name_of, unsettled)))
-            if resolved.kind.name == "users" and not ledger.of(resolved) and not due:
+            if resolved.holds_consent and not ledger.of(resolved) and not due:
                 raise InputError(f"{names} is empty or still being written, and may hold opt-outs; run again")
             run.warn(f"empty or still being written, so left for the next run: {names}")
         forgotten = [resolved.name_of(file.file) for file in due if file.content.digest in run.forgotten]

@@ -38,7 +38,7 @@ def load_files(run: Run, ledger: Ledger, resolved: ResolvedSource, due: list[Due
         if not outcome.staged.waits_because:
             remove_files(run, ledger, resolved, file.replaces)
             whole.append((file, _with_counts(ledger.record(resolved, file, outcome.file_id), outcome)))
-        elif file.rereads or (resolved.kind.name == "users" and not earlier):
+        elif file.rereads or (resolved.holds_consent and not earlier):
             # Going on would lose the file's rows, or contact people whose opt-outs are in it.
             raise InputError(f"{resolved.name_of(file.file)} is not whole: {outcome.staged.waits_because}; run again")
     mark_replaced_rows(run, ledger, resolved, whole)
@@ -46,7 +46,7 @@ def load_files(run: Run, ledger: Ledger, resolved: ResolvedSource, due: list[Due
         _check_one_row_a_day(run, resolved, [entry for _, entry in whole])
         _warn_of_lost_columns(run, last_columns, parts)
     _report(run, resolved, [file.staged for file in numbered], parts)
-    if resolved.kind.name == "users" and earlier:
+    if resolved.holds_consent and earlier:
         _warn_of_held_flags(run, resolved, ledger, [entry for _, entry in whole])
 
 

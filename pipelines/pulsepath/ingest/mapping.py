@@ -88,6 +88,10 @@ class ResolvedSource:
         return KINDS[self.source.kind]
 
     @property
+    def holds_consent(self) -> bool:
+        return "opted_out" in self.kind.optional and self.source.preset not in WEARABLES
+
+    @property
     def reads_file_name(self) -> bool:
         return any(FILE_NAME in field.paths for field in self.fields.values())
 

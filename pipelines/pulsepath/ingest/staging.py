@@ -195,7 +195,7 @@ class Stage:
                 name = self._resolved.name_of(staged.file, member.name)
                 yield from self._member_tables(staged, member, name)
         except EOFError as error:
-            staged.waits_because = "its compressed data stops short" if "ompressed" in str(error) else str(error)
+            staged.waits_because = str(error)
         except (InputError, OSError) as error:
             if not staged.file.has_changed():
                 raise InputError(f"{name}: {getattr(error, 'strerror', None) or error}") from None

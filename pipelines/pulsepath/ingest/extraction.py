@@ -17,6 +17,8 @@ class Layout:
     schema: pa.Schema
     is_json: bool
     spelling: Spelling
+    trimmed: frozenset[str] = frozenset()
+    """The columns that have no blanks around any value."""
 
 
 @dataclass
@@ -38,8 +40,7 @@ class Extraction:
         location = locate(fed_by.paths[0], self.layout.names) if fed_by and fed_by.is_direct else None
         if self.layout.is_json or location is None or location.keys:
             return None
-        name = f"c{self.layout.names.index(location.name)}"
-        return name, self.layout.schema.field(name).type
+        return self._column(location), self.layout.schema.field(self._column(location)).type
 
     def query(self, relation: str) -> str:
         """The rows that are not blank, with each column's text, `fault` for a row that has none, and `rest`."""
@@ -53,6 +54,9 @@ class Extraction:
             fault = f"coalesce(problem, CASE WHEN {self._members(())} IS NULL THEN 'not a JSON object' END)"
         return f"(SELECT *, {fault} AS fault, {texts}, {self._rest()} AS rest FROM {rows})"
 
+    def _column(self, location: Location) -> str:
+        return f"c{self.layout.names.index(location.name)}"
+
     def _field(self, fed_by: Field) -> str:
         values = [self._value(path) for path in fed_by.paths]
         return fed_by.between[0] + "".join(value + sql for value, sql in zip(values, fed_by.between[1:], strict=True))
@@ -64,6 +68,8 @@ class Extraction:
         location = locate(path, self.layout.names) or (Location(top, tuple(keys)) if self.layout.is_json else None)
         if location is None:
             return "NULL::VARCHAR"
+        if not (location.keys or self.layout.is_json) and self._column(location) in self.layout.trimmed:
+            return f"nullif({self._column(location)}::VARCHAR, '')"
         # A key may itself contain dots.
         routes = dict.fromkeys([location.keys, (".".join(location.keys),)] if location.keys else [()])
         found = ", ".join(f"tidy({self._document((location.name, *keys))})" for keys in routes)

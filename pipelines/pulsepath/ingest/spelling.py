@@ -5,6 +5,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 
 from pulsepath.ingest.formats.rows import Rows
@@ -45,6 +46,21 @@ def spelling_of(resolved: ResolvedSource, rows: Rows, table: pa.Table) -> tuple[
         pattern = separator.join(["{}", "{}", "%Y"]) + (gap and clock)
         return Spelling(local_format=pattern, decimal_mark=mark), any(int(found[1]) > 12 for found in dates)
     return Spelling(decimal_mark=mark), False
+
+
+def needs_no_trimming(column: pa.ChunkedArray) -> bool:
+    """Whether every value starts and ends with a visible ASCII character. Looking at two bytes spares a slow trim."""
+    if column.type != pa.string():
+        return bool(pa.types.is_integer(column.type))
+    for chunk in column.chunks:
+        _, ends, text = chunk.buffers()
+        offsets = np.frombuffer(ends, np.int32)[chunk.offset : chunk.offset + len(chunk) + 1]
+        filled = offsets[1:] > offsets[:-1]
+        if filled.any():
+            edges = np.frombuffer(text, np.uint8)[np.concatenate([offsets[:-1][filled], offsets[1:][filled] - 1])]
+            if edges.min() < ord("!") or edges.max() > ord("~"):
+                return False
+    return True
 
 
 def _texts(resolved: ResolvedSource, rows: Rows, sample: pa.Table, column: str) -> list[str]:

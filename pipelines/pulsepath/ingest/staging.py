@@ -8,7 +8,7 @@ import tempfile
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib import resources
 from pathlib import Path
 from zoneinfo import available_timezones
@@ -24,7 +24,7 @@ from pulsepath.ingest.extraction import Layout
 from pulsepath.ingest.files import RawFile
 from pulsepath.ingest.mapping import ResolvedSource
 from pulsepath.ingest.reader import read_member
-from pulsepath.ingest.spelling import spelling_of
+from pulsepath.ingest.spelling import needs_no_trimming, spelling_of
 from pulsepath.ingest.times import SHORT_YEAR_CLUE
 from pulsepath.ingest.unpack import Member, members
 from pulsepath.ingest.verdicts import DateOrder, PartCounts, borrowed_order, check_readable, proven_order
@@ -240,11 +240,12 @@ class Stage:
 
     def _convert_piles(self) -> None:
         for (layout, day_first), tables in self._piles.items():
-            conversion = Conversion(self._resolved, layout, day_first)
-            self._faults |= conversion.faults
             pile = pa.concat_tables(tables)
             if len(tables) > 32:
                 pile = pile.combine_chunks()
+            trimmed = frozenset(name for name in pile.column_names if name[0] == "c" and needs_no_trimming(pile[name]))
+            conversion = Conversion(self._resolved, replace(layout, trimmed=trimmed), day_first)
+            self._faults |= conversion.faults
             self._outputs.append(str(self._folder / f"{len(self._outputs)}.parquet"))
             self._columns[self._outputs[-1]] = conversion.columns
             self._wait(leaving=_PILES_AT_ONCE - 1)

@@ -141,6 +141,13 @@ def test_samples_keep_their_optional_fields_and_an_empty_page_has_no_rows(read):
     assert rows_of(as_json({"data": [], "next_token": None}), kind="heart_rate") == []
 
 
+def test_a_format_for_the_date_does_not_lose_the_time_of_day(read):
+    for day, pattern in [("45364", "spreadsheet"), ("13/03/2024", "%d/%m/%Y")]:
+        content = f"user_id,date,time,bpm\nann,{day},10:05,120\n"
+        result = read(content, kind="heart_rate", columns={"timestamp": "date"}, timestamp_format=pattern)
+        assert result.kept("ts") == ["2024-03-13 10:05:00"]
+
+
 def test_a_row_without_its_time_of_day_is_not_put_at_midnight(read):
     content = "user_id,date,time,bpm\nann,2024-03-01,12:00,120\nann,2024-03-01,,121\n"
     result = read(content, kind="heart_rate", columns={"timestamp": "date"})

@@ -11,6 +11,7 @@ from pulsepath.ingest.formats import units
 from pulsepath.ingest.formats.paths import as_text
 from pulsepath.ingest.formats.sample import MIDNIGHT, NUMBER
 
+DAY_NUMBER = re.compile(r"\d{5}")
 _LONGEST_OFFSET_SECONDS = 2 * 86400
 
 
@@ -19,6 +20,15 @@ def at_clock(date: pa.Array, clock: pa.Array) -> pa.Array:
     # Without its time of day, a row is not put at midnight.
     clock = pc.if_else(pc.equal(clock := pc.utf8_trim_whitespace(clock), ""), None, clock)
     return pc.binary_join_element_wise(day, clock, " ")
+
+
+def at_clock_of_day_number(number: pa.Array, clock: pa.Array) -> pa.Array:
+    """Spreadsheets count days from the end of 1899."""
+    days = [
+        f"{datetime(1899, 12, 30) + timedelta(int(text)):%Y-%m-%d}" if DAY_NUMBER.fullmatch(text or "") else text
+        for text in number.to_pylist()
+    ]
+    return at_clock(as_text(days), clock)
 
 
 def at_offset(unit_seconds: float, start: pa.Array, *factors: pa.Array) -> pa.Array:

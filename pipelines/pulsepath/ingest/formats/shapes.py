@@ -136,16 +136,19 @@ class _Shape:
     def _joined(self, column: str) -> _Recipe | None:
         """A time that is only a date takes the time of day beside it, and the other way round."""
         pattern, recipe = self._source.timestamp_format, self.recipes.get(column)
-        if column not in ("timestamp", "ended_at") or (pattern and "%M" not in pattern) or (recipe and recipe.combine):
+        if column not in ("timestamp", "ended_at") or (recipe and recipe.combine):
             return None
-        if recipe and not any(are_mostly(half, self._leaves.get(recipe.fields[0], [])) for half in (DATE, CLOCK)):
+        own, leaves, combine = recipe and recipe.fields[0], self._leaves, combining.at_clock
+        if own and pattern == "spreadsheet" and are_mostly(combining.DAY_NUMBER, leaves.get(own, [])):
+            leaves, combine = leaves | {own: ["1899-12-30"]}, combining.at_clock_of_day_number
+        if own and not any(are_mostly(half, leaves.get(own, [])) for half in (DATE, CLOCK)):
             return None
-        found = dates_and_clocks(self._leaves, is_end=column == "ended_at")
-        pairs = [pair for pair in found if (recipe.fields[0] in pair if recipe else column == "timestamp")]
-        if not pairs:
+        found = dates_and_clocks(leaves, is_end=column == "ended_at")
+        pairs = [pair for pair in found if (own in pair if own else column == "timestamp")]
+        if len(pairs) == 1 and (found[pairs[0]] or own == pairs[0][1]):
+            return _Recipe(pairs[0], combine)
+        if not pairs or (pattern and "%M" not in pattern):
             return None
-        if len(pairs) == 1 and (found[pairs[0]] or (recipe and recipe.fields[0] == pairs[0][1])):
-            return _Recipe(pairs[0], combining.at_clock)
         raise InputError(
             f'its date and time of day may be in two columns; name them, as in columns.{column} = "date + time", '
             "or set timestamp_format to that of the date alone"

@@ -43,7 +43,7 @@ def draw_clicks(
     parts += [_passive(day.uninstalled, day.number, "app_uninstalled", 1, rng) for day in days]
     happened = Clicks(*map(np.concatenate, zip(*parts, strict=True)))
     is_sent = ~story.is_lost(happened.user, happened.day + (happened.clock // DAY_SECONDS).astype(np.intp))
-    user, day, clock, days_late, event, screen, seconds = (column[is_sent] for column in happened)
+    user, day, clock, days_late, event, screen, seconds = Clicks._make(column[is_sent] for column in happened)
 
     arrival = day + (clock // DAY_SECONDS).astype(np.intp) + days_late
     fault = rng.random(len(user)) / BAD_SHARE

@@ -78,11 +78,11 @@ def _places(n_states: int, steps: tuple[tuple[int, ...], ...]) -> list[list[int]
 def _chain(lake: Reader, names: list[str], cluster_id: int | None, steps: Rows) -> Plain:
     sources, targets, counts, visits = zip(*steps, strict=True)
     visits_of = dict(zip(sources, visits, strict=True))
-    label = dict(lake.rows("SELECT cluster_id, label FROM clusters")).get(cluster_id)
+    named: dict[int, str] = dict(lake.rows("SELECT cluster_id, label FROM clusters"))
     place = {name: place for place, name in enumerate(names)}
     return {
         "id": "" if cluster_id is None else str(cluster_id),
-        "name": "All types" if cluster_id is None else type_name(cluster_id, label),
+        "name": "All types" if cluster_id is None else type_name(cluster_id, named.get(cluster_id)),
         "visits": [*(visits_of.get(state, 0) for state in range(len(names) - 1)), visits_of[0]],
         "sources": sources,
         "targets": targets,

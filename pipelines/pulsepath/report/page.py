@@ -14,7 +14,7 @@ import jinja2
 from pydantic_core import to_json
 
 from pulsepath.errors import ConfigError
-from pulsepath.report.cards import Section
+from pulsepath.report.cards import Plain, Section
 from pulsepath.report.groups import SMALLEST_GROUP
 from pulsepath.report.lake import NoData, Reader
 from pulsepath.report.reasons import stale_at, steps_behind
@@ -37,7 +37,8 @@ _TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_as
 
 
 def render(lake: Reader, sections: Sequence[Section], problems: Sequence[str], *, is_shareable: bool) -> str:
-    cards, missing = {}, {}
+    cards: dict[str, Plain] = {}
+    missing = {}
     for section in sections:
         try:
             section.requires(lake)

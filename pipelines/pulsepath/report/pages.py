@@ -7,6 +7,8 @@ tells of a failed run, and without a config it describes the default settings.
 from collections.abc import Sequence
 from contextlib import suppress
 
+import duckdb
+
 from pulsepath.config import Config
 from pulsepath.errors import LakeError
 from pulsepath.lake.manifest import Manifest, published, read_manifest, versions
@@ -30,7 +32,7 @@ def write_report(
     with open_published(lake, manifest) as db:
         if user_id is not None:
             require_known(db, manifest, user_id)
-        shareable = Shareable(db, manifest, _earlier_files(lake, manifest))
+        shareable = Shareable(db, manifest, _earlier_files(db, lake, manifest))
         gate = shareable if user_id is None else Private(shareable, manifest, [user_id])
         reader = Reader(db, gate, manifest, config or Config())
         alarms = [*map(shareable.vetted, problems or failure(reader))]
@@ -46,9 +48,11 @@ def write_worklist(lake: Store, *, config: Config | None = None, problems: Seque
         return render(reader, WORKLIST, problems or [*failure(reader)], is_shareable=False)
 
 
-def _earlier_files(lake: Store, manifest: Manifest) -> str:
+def _earlier_files(db: duckdb.DuckDBPyConnection, lake: Store, manifest: Manifest) -> str:
     """`source_files` in the last version before this night's, while that is kept and whole."""
-    with suppress(LakeError, KeyError, ValueError):
+    with suppress(LakeError, KeyError, ValueError, duckdb.Error):
         version = max(version for version in versions(lake) if version < manifest.night)
-        return select_table(lake, read_manifest(lake, version).tables["source_files"])
+        files = select_table(lake, read_manifest(lake, version).tables["source_files"])
+        db.execute(f"SELECT max(file_id), sum(rows_read), sum(rows_rejected) FROM ({files})").fetchall()
+        return files
     return ""

@@ -125,7 +125,8 @@ def goals(lake: Reader) -> Table:
     urgency = {reason: place for place, reason in enumerate(REVIEW_REASONS)}
     reviews = sorted(lake.rows_of("goal_reviews", REVIEWS, lake.manifest.day), key=lambda row: urgency.get(row[1], 0))
     current = "SELECT subject, if(status = 'paused', 'paused', goal_met_minutes || ' MET-minutes') FROM current_goals"
-    subjects, now = _people(lake), dict(lake.rows_of("current_goals", current))
+    subjects = _people(lake)
+    now: dict[str, str] = dict(lake.rows_of("current_goals", current))
     return Table(
         {"Person": "text", "Why": "prose", "Goal now": "text"},
         [(subjects[key], review_in_words(*review), now.get(key)) for key, *review in reviews],

@@ -43,7 +43,7 @@ def releases(lake: Reader) -> Table:
         "SELECT subject, release_day, release, list(finding) FROM release_changes GROUP BY ALL ORDER BY 2 DESC, 3"
     )
     flagged = "SELECT release, list(DISTINCT subject) FROM release_changes WHERE is_flagged GROUP BY release"
-    where = dict(lake.rows(flagged))
+    where: dict[str, list[str]] = dict(lake.rows(flagged))
     return Table(
         {"Day": "date", "Release": "text", "Finding": "prose", "Changes are seen for": "prose"},
         [

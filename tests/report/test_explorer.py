@@ -51,6 +51,11 @@ def centre(page, name):
     return np.array([box["x"] + box["width"] / 2, box["y"] + box["height"] / 2])
 
 
+def empty_spot(page):
+    box = page.locator(".graph").bounding_box()
+    return np.array([box["x"] + 12, box["y"] + 60])
+
+
 def arrows(page):
     return sorted(page.locator(".chance").all_text_contents())
 
@@ -68,7 +73,7 @@ def picture(page):
 def test_with_a_mouse_only_a_drag_moves_a_screen_and_reset_undoes_everything(page):
     page.locator(".graph").scroll_into_view_if_needed()
     opening, team = picture(page), centre(page, "team")
-    corner = np.array([page.locator(".graph").bounding_box()[side] + 15 for side in "xy"])
+    corner = empty_spot(page)
     for place in (corner, team, corner):
         page.mouse.click(*place)
     assert centre(page, "team") == pytest.approx(team)
@@ -115,7 +120,7 @@ def test_by_touch_it_fits_pans_zooms_and_gives_figures_without_scrolling_the_pag
     expect(page.locator(".steps li")).to_have_text(["track60%48", "team25%20", "(exit)15%12"])
     swipe((home, (0, -50)))
     assert centre(page, "home") - home == pytest.approx([0, -50], abs=1)
-    corner = np.array([page.locator(".graph").bounding_box()[side] + 15 for side in "xy"])
+    corner = empty_spot(page)
     swipe((corner, (20, 70)))
     assert centre(page, "team") - team == pytest.approx([20, 70], abs=1)
     apart = np.linalg.norm(centre(page, "home") - centre(page, "team"))

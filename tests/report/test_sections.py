@@ -11,6 +11,7 @@ import pytest
 
 from pulsepath.report import write_report
 from pulsepath.report.wording import chance
+from tests.lake.test_upgrade import unpacked
 from tests.lakes import LAST_DAY, Project
 from tests.report.pages import body, content, report_of, series
 from tests.sandbox import Sandbox
@@ -154,3 +155,11 @@ from pulsepath.report import write_report
 write_report(open_store(sys.argv[1]))
 print(*{"pandas", "sklearn", "numba", "great_expectations", "vizly"} & set(sys.modules))"""
     assert subprocess.check_output([sys.executable, "-c", script, sunday.lake], text=True).strip() == ""
+
+
+def test_a_lake_of_the_first_release_has_its_pages_before_any_run(tmp_path):
+    project = unpacked(tmp_path)
+    active = project.rows("SELECT day::VARCHAR, dau FROM active_users WHERE segment = 'all'")
+    assert series(report_of(project), "overview-active-users")["On the day"] == dict(active)
+    [(user_id, goal)] = project.rows("SELECT user_id, goal_met_minutes FROM goals ORDER BY week_start DESC, 1 LIMIT 1")
+    assert body(report_of(project, user_id), "person-goals")["rows"][0][1] == str(goal)

@@ -39,8 +39,13 @@ _COUNTED = {
 """Names from the data, each with how many people the name stands for."""
 _NOT_IN_FORMAT_1 = {
     "active_users": {"observed": "true"},
-    "activity_weekly": {"fully_observed": "finished"},
+    "activity_weekly": {
+        "fully_observed": "finished",
+        "outcome": "CASE goal_met WHEN true THEN 'met' WHEN false THEN 'missed' END",
+    },
     "churn_alert_days": {"n_beyond_cap": "NULL"},
+    "churn_risk": {"risk_factors": "NULL"},
+    "engagement": {"observed_silent_days": "days_since_login"},
     "lifecycle": {"observed": "true", "before_log": "false"},
     "retention": {"before_log": "false"},
 }
@@ -84,6 +89,11 @@ class Shareable:
     def stored(self, table: str) -> str:
         return f"{'internal' if self._tables[table].internal else 'main'}.{identifier(table)}"
 
+    def stand_ins(self, table: str) -> list[str]:
+        """For columns that a lake of format 1 lacks until its next run."""
+        later = _NOT_IN_FORMAT_1.get(table, {})
+        return [f"{value} AS {name}" for name, value in later.items() if name not in self._tables[table].types]
+
     def vetted(self, alarm: str) -> str:
         """An alarm quotes the part of a feed that is down, which may be a source's path or a rare value."""
         if "feed_outages" in self._tables:
@@ -108,9 +118,7 @@ class Shareable:
             for name, kind in types.items()
             if (shown := self._column(table, name, kind))
         ]
-        columns += [
-            f"{value} AS {name}" for name, value in _NOT_IN_FORMAT_1.get(table, {}).items() if name not in types
-        ]
+        columns += self.stand_ins(table)
         condition = "true"
         if "user_id" in types:
             columns.append("hash(user_id) AS person")

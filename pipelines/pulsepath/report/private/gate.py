@@ -27,11 +27,16 @@ class Private:
 
     def relations(self, words: Collection[str]) -> dict[str, str]:
         personal = {word for word in words if word in self._tables and "user_id" in self._tables[word].types}
-        subject = f"{self._keys}[list_position({self._ids}, user_id)] AS subject"
-        return self._shareable.relations(word for word in words if word not in personal) | {
-            table: f"SELECT *, {subject} FROM {self._shareable.stored(table)} WHERE {self._is_ours}"
-            for table in personal
-        }
+        others = self._shareable.relations(word for word in words if word not in personal)
+        return others | {table: self._own_rows(table) for table in personal}
+
+    def _own_rows(self, table: str) -> str:
+        columns = [
+            "*",
+            *self._shareable.stand_ins(table),
+            f"{self._keys}[list_position({self._ids}, user_id)] AS subject",
+        ]
+        return f"SELECT {', '.join(columns)} FROM {self._shareable.stored(table)} WHERE {self._is_ours}"
 
 
 def require_known(db: duckdb.DuckDBPyConnection, manifest: Manifest, user_id: str) -> None:

@@ -69,6 +69,10 @@ def test_bad_usage_gets_one_line(project, capsys, arguments):
     assert len(capsys.readouterr().err.splitlines()) == 1
 
 
+def test_an_empty_user_id_is_not_taken_for_the_whole_report(project):
+    assert project.cli("report", "--user", "") == 2
+
+
 def test_impossible_days_are_refused(project, capsys):
     assert project.cli("run", "--date", "2999-01-01") == 2
     assert project.cli("backfill", "--from", "2026-01-05", "--to", "2026-01-01") == 2

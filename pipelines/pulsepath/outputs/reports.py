@@ -6,6 +6,7 @@ from pathlib import Path, PurePosixPath
 
 from pulsepath.config import Config
 from pulsepath.engine.staging import digest
+from pulsepath.errors import ConfigError
 from pulsepath.lake.damage import refuse_damage
 from pulsepath.lake.erasure import salted_hash
 from pulsepath.lake.manifest import published
@@ -57,6 +58,8 @@ def export_peoples_pages(lake: Published, record: Record) -> list[str]:
 
 def save_report(config: Config, store: Store, user_id: str | None = None, output: Path | None = None) -> str:
     """Returns where it went. A person's page stays inside the lake by default, where an erasure reaches it."""
+    if user_id == "":
+        raise ConfigError("a user id cannot be empty")
     refuse_damage(store, published(store))
     if output:
         with reading(config, store, published(store)) as lake:

@@ -1,11 +1,10 @@
 """The ids under which the lake may hold a person."""
 
-import re
 from collections.abc import Callable, Sequence
 
 import duckdb
 
-from pulsepath.ingest.identity import ANONYMOUS_PREFIX
+from pulsepath.ingest.identity import ANONYMOUS_PREFIX, stored_id
 
 
 def identities(
@@ -15,7 +14,7 @@ def identities(
 
     `show` makes a view of a table, and says whether it has rows.
     """
-    found = {user_id: [*{user_id, re.sub(r"^(\d+)\.0+$", r"\1", user_id)}] for user_id in typed}
+    found = {user_id: [*{user_id, stored_id(user_id)}] for user_id in typed}
     if show("user_aliases"):
         for names in found.values():
             merged = db.execute(

@@ -31,6 +31,9 @@ class Scrubber:
     def table(self, name: str, state: TableState) -> TableState:
         if state.emptied_by_erasure:
             return due_for_rebuild(state)
+        if state.format == 1:  # whose views spelled out the excluded ids
+            listed = "|".join(re.escape(f"LIKE {literal(name)} ESCAPE") for name in self.names)
+            state = state.model_copy(update={"view": re.sub(listed, "LIKE '' ESCAPE", state.view)})
         since: dict[int, date] = {}
 
         def scrubbed(files: list[DataFile]) -> list[DataFile]:

@@ -1,6 +1,12 @@
 {# Which timed rows repeat others, and the order of those at one instant. Few rows share their user and instant with
    another, so those are found first, by a hash, and only they are compared and sorted. #}
 
+{# The values that a query of one column gives more than once. Sorting them takes half the time of grouping. #}
+{% macro repeated(query) %}
+SELECT value FROM (SELECT value, lag(value) OVER () AS before FROM (FROM ({{ query | safe }}) AS given(value) ORDER BY value))
+WHERE value = before
+{% endmacro %}
+
 {# Rows that were written on a wall clock in the first pass through an hour that it repeats. Such a time is read as the
    second pass; the first shows where a file steps back once, or has each time in that hour twice. #}
 {% macro first_passes(rows, kind) %}
@@ -42,7 +48,7 @@ timed AS NOT MATERIALIZED (
 {% if earlier_ids %}
 seen_ids AS MATERIALIZED (SELECT hash(user_id, id_hash) FROM {{ earlier_ids | safe }}),
 {% endif %}
-crowded AS MATERIALIZED (SELECT hash(user_id, ts) FROM timed GROUP BY ALL HAVING count(*) > 1),
+crowded AS MATERIALIZED ({{ repeated('SELECT hash(user_id, ts) FROM timed') }}),
 -- Sorting is most of the work, so from here on a row is a few numbers.
 tied AS MATERIALIZED (
     SELECT
@@ -70,7 +76,7 @@ tied AS MATERIALIZED (
         WHERE was_moved OR hash(user_id, ts) IN (FROM crowded)
             {% if earlier_ids %}
             OR hash(user_id, id) IN (
-                SELECT hash(user_id, id) FROM timed WHERE id IS NOT NULL GROUP BY ALL HAVING count(*) > 1
+                ({{ repeated('SELECT hash(user_id, id) FROM timed WHERE id IS NOT NULL') }})
                 UNION ALL FROM seen_ids
             )
             {% endif %}

@@ -46,6 +46,12 @@ OVERWRITTEN = {
     "next_hours": (csv(*HOURS[:4]), csv(*HOURS[4:8]), HOURS[:8]),
     "window": (csv(*HOURS[:10]), csv(*HOURS[2:12]), HOURS[:12]),
     "window_backwards": (csv(*HOURS[9::-1]), csv(*HOURS[11:1:-1]), HOURS[:12]),
+    "window_through_a_tie": (
+        csv("1 09:00,z", "1 09:00,y", *THREE),
+        csv("1 09:00,y", *THREE, "1 11:00,d"),
+        ("1 09:00,y", "1 09:00,z", *THREE, "1 11:00,d"),
+    ),
+    "stopped_in_a_tie": (csv(*THREE, "1 10:10,d"), csv(*THREE), (*THREE, "1 10:10,d")),
     "quiet_window": (csv(*HOURS), csv(*HOURS[1:]), HOURS),
     "stopped_early": (csv(*HOURS), csv(*HOURS[:-1]), HOURS),
     "cut_screen": (csv("1 10:00,a", "1 11:00,coach")[:-3], csv(*(fixed := ("1 11:00,coach", "1 10:00,a"))), fixed),
@@ -53,7 +59,9 @@ OVERWRITTEN = {
 
 
 def by_user(app):
-    rows = app.rows("SELECT user_id, list(strftime(ts, '%-d %H:%M,') || screen ORDER BY ts) FROM events GROUP BY 1")
+    rows = app.rows(
+        "SELECT user_id, list(strftime(ts, '%-d %H:%M,') || screen ORDER BY ts, screen) FROM events GROUP BY 1"
+    )
     return dict(rows)
 
 

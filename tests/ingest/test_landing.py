@@ -180,6 +180,11 @@ def test_an_erased_person_stays_out_with_their_anonymous_events_and_their_name_i
         ("raw/again_(erased).csv", 4, 0, 3),
     ]
     assert app.rows("FROM rejected_rows") == []
+    # On a device that she shares, what led up to her login goes with her, and the next person loses nothing.
+    turns = enumerate(["", "ann-7", "", "bob"])
+    app.write("raw/kiosk.csv", "user_id,device_id,timestamp\n" + "".join(f"{u},k,2024-04-0{n + 1}\n" for n, u in turns))
+    app.checks = False
+    assert app.run().events("user_id, day(day)") == [("bob", 2), ("bob", 3), ("bob", 4)]
 
 
 def test_a_url_is_read_through_fsspec(project):

@@ -28,6 +28,8 @@ def test_only_a_value_of_false_lifts_a_flag(project, on_rewrite):
     doubtful = "c,B,E,no,yes\nd,BE,no,yes\nd,BE,no,no\na,BE,no,"
     assert flagged_after(header + doubtful) == (["a", "b", "c", "d"], ["s"])
     assert flagged_after(header + "".join(f"{user},BE,no,no\n" for user in "abcds")) == (None, None)
+    app = project(USERS + f'on_rewrite = "{on_rewrite}"\nname = "renamed"').run("known_users")
+    assert app.rows("FROM known_users WHERE opted_out OR is_excluded") == []
 
 
 def test_no_run_goes_on_without_a_first_users_file_that_is_half_written(project):

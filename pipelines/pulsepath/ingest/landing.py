@@ -35,6 +35,7 @@ def land(run: Run) -> None:
         raise InputError(f"no file matches {paths}; paths are relative to {run.config.root}")
     if orphans := ledger.not_yet_warned(ledger.orphans(), "no source"):
         run.warn(f"no longer in any source, but the rows stay: {some([entry.file for entry in orphans])}")
+    ledger.follow_renames()
     _save(run, ledger)
 
 

@@ -88,6 +88,7 @@ class Ledger:
         self.entries = {entry.file_id: entry for entry in entries}
         self.changed: set[int] = set()
         self._source_names = source_names
+        self._new_names: dict[str, set[str]] = {}
         self._last_id = max(self.entries, default=0)
 
     def plan(self, resolved: ResolvedSource, files: Sequence[RawFile]) -> tuple[list[DueFile], list[RawFile]]:
@@ -165,6 +166,8 @@ class Ledger:
 
     def record(self, resolved: ResolvedSource, due_file: DueFile, file_id: int) -> Entry:
         """Enters a file that was read whole."""
+        for old in filter(None, [due_file.rereads, *due_file.follows, *due_file.replaces]):
+            self._new_names.setdefault(old.source, set()).add(resolved.name)
         if due_file.rereads:
             self.add(Entry(file_id, resolved.source.kind))
         for old in due_file.follows:
@@ -185,6 +188,13 @@ class Ledger:
     def orphans(self) -> list[Entry]:
         return [entry for entry in self.entries.values() if entry.source not in self._source_names]
 
+    def follow_renames(self) -> None:
+        """A renamed source keeps its earlier files too, or what they said would outlive its later word."""
+        for entry in self.orphans():
+            if len(names := self._new_names.get(entry.source, set())) == 1:
+                entry.source = min(names)
+                self.changed.add(entry.file_id)
+
     def not_yet_warned(self, entries: list[Entry], occasion: str) -> list[Entry]:
         fresh = [entry for entry in entries if entry.warned_for != occasion]
         for entry in fresh:
@@ -197,6 +207,7 @@ class Ledger:
         return [entry for entry in [*self.orphans(), *self.of(resolved)] if entry.kind == resolved.source.kind]
 
     def _describe(self, entry: Entry, resolved: ResolvedSource, file: RawFile, content: Content) -> None:
+        self._new_names.setdefault(entry.source, set()).add(resolved.name)
         entry.source, entry.preset, entry.settings = resolved.name, resolved.source.preset, _settings(resolved, file)
         entry.file, entry.path_digest = resolved.masked(file.path), path_digest(file.path)
         entry.size_bytes, entry.modified_at, entry.stamp = file.size, file.modified_at, file.stamp

@@ -55,6 +55,12 @@ def test_rejected_rows_devices_and_file_names_go_too_and_stay_out(project):
     assert traces(project.lake, PERSON) == traces(project.lake, "their-phone") == []
 
 
+def test_an_id_in_the_configs_exclusions_is_not_kept_either(project):
+    project.configure(bottom=f'[ingest]\nexclude_users = ["{PERSON}"]').run("--until", "ingest")
+    assert project.cli("erase", PERSON) == 0
+    assert traces(project.lake, PERSON) == traces(project.run("--until", "ingest").lake, PERSON) == []
+
+
 def test_an_unknown_id_is_reported_and_still_kept_out(tmp_path, capsys):
     project = Project.of_clicks(tmp_path)
     assert project.cli("erase", "ann") == 1

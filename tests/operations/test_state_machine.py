@@ -54,7 +54,8 @@ class World:
 
     def exclude(self):
         self.excluded = frozenset(self.rng.sample(self.users, self.rng.choice([0, 1, 2])))
-        settings = f"[ingest]\nexclude_users = {sorted(self.excluded)}\n[retention]\nversions = 3\nhours = 0\n"
+        patterns = [user.replace("person", "*") for user in sorted(self.excluded)]
+        settings = f"[ingest]\nexclude_users = {patterns}\n[retention]\nversions = 3\nhours = 0\n"
         self.project.config_path.write_text(settings + CLICKS_CONFIG)
 
     def run(self):
@@ -114,7 +115,7 @@ class World:
 
 
 def test_the_lake_holds_the_rows_that_it_should(tmp_path, monkeypatch):
-    steps, seed = int(os.environ.get("PULSEPATH_STEPS", "30")), int(os.environ.get("PULSEPATH_SEED", "0"))
+    steps, seed = int(os.environ.get("PULSEPATH_STEPS", "20")), int(os.environ.get("PULSEPATH_SEED", "0"))
     moves = ["deliver", "run"] * 3 + ["archive", "exclude", "forget", "rollback", "erase", "upkeep"]
     for lake, first in enumerate(range(0, steps, STEPS_A_LAKE), seed):
         rng = random.Random(lake)

@@ -46,7 +46,8 @@ spans AS MATERIALIZED (
     SELECT
         new_file_id, old_file_id, user_id, day, grouping(user_id, day) AS level, count(*) FILTER (is_old) AS n_old,
         min(ts) FILTER (is_old) AS old_first, max(ts) FILTER (is_old) AS old_last,
-        min(ts) FILTER (NOT is_old) AS new_first, max(ts) FILTER (NOT is_old) AS new_last
+        min(ts) FILTER (NOT is_old) AS new_first, max(ts) FILTER (NOT is_old) AS new_last,
+        max(line) FILTER (NOT is_old) AS new_last_line
     FROM paired
     GROUP BY new_file_id, old_file_id, GROUPING SETS ((user_id), (day), ())
 )
@@ -58,7 +59,10 @@ JOIN (SELECT * EXCLUDE (day) FROM spans WHERE level = 1) AS own USING (new_file_
 WHERE has_new_values
     -- Most of the day is repeated, and the row is in the time that the new version covers, for all and for its user.
     OR 2 * missing_that_day < that_day.n_old
-        AND (ts > whole.new_first AND ts < whole.new_last OR whole.new_first = whole.old_first AND whole.new_last = whole.old_last)
+        AND (
+            ts > whole.new_first AND ts < whole.new_last
+            OR whole.new_first = whole.old_first AND whole.new_last = whole.old_last AND line <= whole.new_last_line
+        )
         AND (ts >= own.new_first OR own.new_last <= own.old_last OR own.new_last IS NULL OR first_fresh_ts <= whole.old_last)
     -- Most of the file is repeated, it has as many rows as before, and one of the user's stands in for this one.
     OR 2 * missing_in_all < whole.n_old AND is_same_size AND first_fresh_ts IS NOT NULL

@@ -65,7 +65,13 @@ LOGS = {
         "user_id, date",
         tuple(str(day.date()) for day in pd.date_range("2020-05-01", "2022-03-01", freq="2MS")),
         None,
-        'attributes.device = "device_type"\n[[sources]]\nkind = "activity"\npath = {path}\ncolumns.day = "date"\n',
+        """attributes.device = "device_type"
+        [[sources]]
+        kind = "activity"
+        path = {path}
+        columns.day = "date"
+        same_day = "latest"
+        """,
     ),
 }
 

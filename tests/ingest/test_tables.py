@@ -96,7 +96,9 @@ def test_staff_are_left_out_by_flag_or_by_pattern(project):
         "raw/a.csv", HEADER + "".join(f"{u},{u},2024-03-01,x,\n" for u in ("staff", "ann", "qa_2", "qat", "o'neil"))
     )
     app.write("raw/b.csv", HEADER + ",staff,2024-02-01,x,\n")
-    assert app.run("events", "users").events("user_id") == [("ann",), ("qat",)]
+    assert app.run("events", "users", "source_rows").events("user_id") == [("ann",), ("qat",)]
+    assert app.rows("SELECT count(*) FROM source_rows WHERE fate = 'excluded'") == [(6,)]
+    assert "neil" not in "".join(path.read_text() for path in app.store.folder.glob("manifests/*"))
     assert app.rows("SELECT user_id FROM users") == [("ann",)]
 
 

@@ -42,7 +42,10 @@ landed AS (
 SELECT
     source, kind, file || parts[part] AS file, line,
     CASE
-        WHEN {{ ingest.is_excluded('landed.user_id') }} THEN 'excluded'
+        -- A view's text is stored, so it must not spell out the config's ids.
+        WHEN landed.user_id IN (SELECT user_id FROM excluded_users WHERE NOT is_pattern) OR regexp_full_match(landed.user_id, (
+            SELECT string_agg(replace(regexp_escape(user_id), '\*', '.*'), '|') FROM excluded_users WHERE is_pattern
+        )) THEN 'excluded'
         WHEN is_held THEN 'held'
         WHEN repeats.line IS NOT NULL THEN 'duplicate'
         ELSE 'kept'

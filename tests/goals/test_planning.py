@@ -87,7 +87,7 @@ def test_otherwise_longer_plans_are_slightly_optimistic_and_choose_as_exhaustive
 
 @pytest.mark.parametrize(
     ("week", "weights"),
-    [(1, [0.05] * 6 + [1] * 4), (6, [0.05, 1, 1, 1, 1]), (10, [1] * 4), (11, [1] * 8), (500, [1] * 8)],
+    [(1, [0.01] * 6 + [1] * 4), (6, [0.01, 1, 1, 1, 1]), (10, [1] * 4), (11, [1] * 8), (500, [1] * 8)],
 )
 def test_the_horizon_is_the_end_of_the_programme_and_then_rolls(week, weights):
     assert week_weights(week, GoalSettings(programme_weeks=10)).tolist() == weights

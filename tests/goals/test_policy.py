@@ -90,7 +90,13 @@ def test_the_guard_rails_hold_for_any_history_circumstances_and_tables(seed):
 def test_the_network_takes_the_option_of_highest_expected_utility():
     decisions = decisions_for(*random_people(np.random.default_rng(5), 200, 20))
     chosen = decisions.expected_utility[np.arange(200), (decisions.goal - 1) // 120]
-    assert (chosen == np.nanmax(decisions.expected_utility, axis=1))[decisions.belief.active > 0.5].all()
+    last = decisions.last_week
+    ordinary = (decisions.belief.active > 0.5) & ~(last.met_minutes >= 1.5 * last.goal)
+    assert (chosen == np.nanmax(decisions.expected_utility, axis=1))[ordinary].all()
+
+
+def test_someone_far_beyond_their_goal_is_not_held_back():
+    assert decisions_for([(120, 404, None), (240, 620, None), (360, 980, None)]).goal.tolist() == [480]
 
 
 def test_someone_who_has_stopped_is_not_left_at_a_high_goal():

@@ -50,7 +50,7 @@ def largest_difference(tables: Tables, evidence: Evidence, belief: Belief) -> fl
 
 def query(inference: VariableElimination, evidence: Evidence, person: int) -> np.ndarray:
     """The joint belief about quitting, capacity and self-efficacy, in that order of axes."""
-    weeks, observed = int(evidence.length[person]), {}
+    weeks, observed = int(evidence.length[person]), dict[str, str]()
     for week in range(weeks):
         columns = {"PROFILE": evidence.profile, "GOAL": evidence.goal, "EXT": evidence.external, "Q": evidence.answer}
         if evidence.partial[person, week]:

@@ -14,7 +14,7 @@ from pulsepath.goals.rules import allowed_goals
 
 LONG_RUN_WEEKS = 4
 """The programme's last weeks, whose level is taken as the one that lasts."""
-EARLY_WEIGHT = 0.05
+EARLY_WEIGHT = 0.01
 """An earlier week against one of those: enough that nobody is held back for nothing."""
 LEVEL_UTILITY = np.nan_to_num(np.minimum(states.LEVELS / states.TARGET, 1) + (states.LEVELS >= states.TARGET)) / 2
 """Half for the share of the target achieved, half for reaching it. An unmeasured week earns nothing."""

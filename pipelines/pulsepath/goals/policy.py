@@ -137,14 +137,16 @@ def decide(history: History, now: Circumstances, tables: Tables, settings: GoalS
             people = alike & (stage == week)
             weights = week_weights(week, settings)
             utility[people] = planner.expected_utility(belief.hidden[people], leeway.options[people], weights)
-    # The plan supposes that the person has not quit. Where they seem to have, the easiest goal is the way back.
+    # The plan supposes that the person has not quit, and is in no hurry. Neither suits everyone.
+    lowest, highest = states.GOALS[leeway.options.argmax(axis=1)], (leeway.options * states.GOALS).max(axis=1)
     stopped = last.missed & (belief.active < 0.5)
-    by_network = states.GOALS[np.where(stopped, leeway.options.argmax(axis=1), np.nanargmax(utility, axis=1))]
+    outgrown = last.met_minutes >= np.maximum(states.OUTCOME_EDGES[-1] * last.goal, last.goal + step)
+    by_network = np.select([stopped, outgrown], [lowest, highest], states.GOALS[np.nanargmax(utility, axis=1)])
 
     high, low = last.self_efficacy >= settings.high_self_efficacy, last.self_efficacy < settings.high_self_efficacy
     by_rule = rule_goal(leeway.start, up=last.met & high, down=last.missed & low)
     by_rules = now.coin < {"network": 0, "split": settings.rules_share, "rules": np.inf}[settings.policy]
-    chosen = np.where(by_rules, np.minimum(by_rule, (leeway.options * states.GOALS).max(axis=1)), by_network)
+    chosen = np.where(by_rules, np.minimum(by_rule, highest), by_network)
     return Decisions(
         goal=leeway.amount(chosen, step),
         rule_goal=by_rule * step,

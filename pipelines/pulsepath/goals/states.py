@@ -39,8 +39,8 @@ class Outcome(IntEnum):
     NO_DATA = 7
 
 
-OUTCOME_EDGES = np.array([1e-9, 0.5, 0.75, 1.0, 1.1, 1.5])
-OUTCOME_SHARES = np.array([0.0, 0.3, 0.63, 0.88, 1.05, 1.2, 2.0, np.nan])
+OUTCOME_EDGES = np.array([1e-9, 0.5, 0.85, 1.0, 1.1, 1.5])
+OUTCOME_SHARES = np.array([0.0, 0.27, 0.7, 0.93, 1.05, 1.2, 2.0, np.nan])
 """The share of the goal that stands for each outcome."""
 IS_MET, IS_MISSED = OUTCOME_SHARES >= 1, OUTCOME_SHARES < 1
 COULD_BE = np.stack([np.eye(len(Outcome), dtype=bool), OUTCOME_SHARES[:, None] <= OUTCOME_SHARES])

@@ -54,7 +54,12 @@ matters AS (
 
     UNION ALL
 
-    SELECT user_id, 'unlikely_goal', week_start, format('{:.0f}% to meet {}', 100 * chance_to_meet, goal_met_minutes), {{ recent_days }}
+    SELECT
+        user_id,
+        'unlikely_goal',
+        week_start,
+        format('{:.0f}% to meet {}', 100 * chance_to_meet, goal_met_minutes),
+        {{ recent_days }}
     FROM goals
     ANTI JOIN pauses USING (user_id)
     -- Without data, the chance is only that of the person being seen again.

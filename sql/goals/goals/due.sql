@@ -5,7 +5,8 @@
 WITH pauses AS (FROM goal_restrictions WHERE pause_reason IS NOT NULL),
 
 candidates AS MATERIALIZED (
-    SELECT user_id FROM exercise_weeks WHERE week_start > {{ day }} - {{ silent_days + 7 }} AND active_on > {{ day }} - {{ silent_days }}
+    SELECT user_id FROM exercise_weeks
+    WHERE week_start > {{ day }} - {{ silent_days + 7 }} AND active_on > {{ day }} - {{ silent_days }}
     UNION
     SELECT user_id FROM users WHERE programme_start > {{ day }} - {{ silent_days }} AND in_shard(user_id)
     UNION

@@ -2,6 +2,7 @@
 {% set exercise = config.exercise %}
 {% set earlier_days = 7 * exercise.usual_weeks %}
 {% set ALL_DAY_WEAR = 600 %}
+-- Each of the two windows below looks `earlier_days` back, so a night reads twice that.
 WITH days AS (
     SELECT
         user_id,
@@ -13,8 +14,10 @@ WITH days AS (
         steps,
         implausible,
         -- Coverage is judged by time at rest, so that doing less never looks like being seen less.
-        if(source = 'workouts' AND wear_minutes IS NULL AND steps IS NULL, 0, greatest(observed_minutes - moderate_minutes - vigorous_minutes, 0))
-            AS idle_minutes,
+        CASE
+            WHEN source = 'workouts' AND wear_minutes IS NULL AND steps IS NULL THEN 0
+            ELSE greatest(observed_minutes - moderate_minutes - vigorous_minutes, 0)
+        END AS idle_minutes,
         met_minutes = 0 OR wear_minutes >= {{ ALL_DAY_WEAR }} OR steps IS NOT NULL AS in_background,
         source = 'summary' AND met_minutes = 0 AND steps IS NULL AS blank
     FROM activity_daily
@@ -33,6 +36,7 @@ totals AS (
     SELECT
         user_id,
         {{ monday_of("day") }} AS week_start,
+        week_start - DATE '1970-01-01' AS day_number,
         count(recorded) > 0 AS recorded,
         max(day) FILTER (met_minutes IS NOT NULL OR answer IS NOT NULL) AS active_on,
         round(sum(moderate_minutes), 6) AS moderate,
@@ -66,7 +70,7 @@ worn AS (
         idle_on_all_days - 1440 * unworn_days AS idle,
         days_with_data > unworn_days AND NOT feed_down AS counts
     FROM totals
-    WINDOW lately AS (PARTITION BY user_id ORDER BY week_start - DATE '1970-01-05' RANGE {{ earlier_days }} PRECEDING)
+    WINDOW lately AS (PARTITION BY user_id ORDER BY day_number RANGE {{ earlier_days }} PRECEDING)
 ),
 
 -- The upper quartile, so that a few thin weeks do not become the usual. A first week is held against its own days.
@@ -78,7 +82,7 @@ compared AS (
         usual_idle > 2 * usual_active
             AND (in_background OR bool_or(in_background OR days_with_data >= 6) OVER earlier) AS records_rest
     FROM worn
-    WINDOW earlier AS (PARTITION BY user_id ORDER BY week_start - DATE '1970-01-05' RANGE BETWEEN {{ earlier_days }} PRECEDING AND 1 PRECEDING)
+    WINDOW earlier AS (PARTITION BY user_id ORDER BY day_number RANGE BETWEEN {{ earlier_days }} PRECEDING AND 1 PRECEDING)
 )
 
 SELECT

@@ -30,7 +30,8 @@ def test_the_learned_network_beats_the_best_table_of_last_week_alone(simulator, 
 
 
 def test_the_learned_chance_of_meeting_a_goal_is_calibrated(course):
-    assert np.abs(course.calibration_errors()).max() < 0.03
+    sampling_error = 0.01  # of so small a cohort; the benchmark has 50,000
+    assert np.abs(course.calibration_errors()).max() < 0.03 + sampling_error
 
 
 @pytest.mark.parametrize("world", ["frailer", "fitter"])

@@ -19,6 +19,8 @@ from pulsepath.tables.lineage import lineage
 _INTRODUCTION = """# Config reference
 
 Generated from `pulsepath/config/` by `make docs`. An unknown key is an error, and secrets come from the environment.
+The [glossary](glossary.md) spells out terms such as ECDF (empirical cumulative distribution function) and MET
+(metabolic equivalent of task).
 """
 
 

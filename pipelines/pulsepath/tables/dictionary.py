@@ -36,6 +36,8 @@ def dictionary(catalog: Catalog) -> str:
         "own time zone, and `segment` is `all` for the whole population. Units are in brackets, and a `?` after a",
         "type marks a column that can be NULL. `pulsepath dictionary` prints this page with your own tables and",
         "metrics. Tables in the schema `internal` are working state, and may change in any release.",
+        "The [glossary](glossary.md) spells out terms such as ECDF (empirical cumulative distribution function) and",
+        "MET (metabolic equivalent of task).",
     ]
     for step in BUILD_STEPS:
         tables = [table for table in catalog.tables.values() if table.step == step and not table.internal]

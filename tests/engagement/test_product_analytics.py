@@ -65,7 +65,8 @@ def between(first, last):
 def lake(tmp_path_factory):
     """Built over three nights, so that it shows the incremental paths to be right too."""
     lake = supplied(tmp_path_factory.mktemp("lake"), BREAKDOWNS + CONFIG, day(58)).build(*TABLES, day=day(58))
-    lake.put("events", between(day(59), day(61)), append=True).build(*TABLES, day=day(61))
+    lake.put("events", between(day(59), day(61)), append=True).build(*TABLES, "transition_changes", day=day(61))
+    lake.changes = found(lake, "from_screen, to_screen, n, previous_n, users", "transition_changes")
     lake.checks = True
     return lake.put("events", between(day(62), LAST), append=True).build(*TABLES, day=LAST)
 
@@ -167,6 +168,20 @@ def test_chains(lake):
         for group in groups_of(session[0]["user_id"], session[0]["day"])
     )
     assert found(lake, "from_screen, to_screen, n", "transitions") == sorted((*key, n) for key, n in expected.items())
+
+
+def test_changes_in_chains(lake):
+    steps, users = Counter(), defaultdict(set)
+    for session in sessions_of(row for row in EVENTS if row["day"] <= day(61)):
+        user, weeks_back = session[0]["user_id"], (day(61) - session[0]["day"]).days // 7
+        for source, target in pairwise(["(start)", *filter(None, (row["screen"] for row in session)), "(exit)"]):
+            for group in groups_of(user, session[0]["day"]):
+                steps[*group, source, target, weeks_back] += 1
+                users[*group, source, weeks_back].add(user)
+    assert len({row[0] for row in lake.changes}) == 5
+    assert lake.changes == [
+        (*row[:4], steps[*row[:4], 0], steps[*row[:4], 1], len(users[*row[:3], 0])) for row in lake.changes
+    ]
 
 
 @cache

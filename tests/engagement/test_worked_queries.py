@@ -56,6 +56,13 @@ def test_active_users_and_platforms(app):
     ]
 
 
+def test_the_retention_triangle(app):
+    start, size, second_month, *_ = app.answer(2)[0]
+    cohort = [user for user, first in app.first.items() if first.replace(day=1) == start]
+    back = [any(day.month == start.month % 12 + 1 for day in app.days[user]) for user in cohort]
+    assert (size, second_month) == (len(cohort), pytest.approx(mean(back), abs=0.0051))
+
+
 def test_gains_and_losses(app):
     start, new, resurrected, dormant, _ = app.answer(3)[0]
     now, before = app.active(start + timedelta(6), 7), app.active(start - timedelta(1), 7)

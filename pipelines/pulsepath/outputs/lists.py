@@ -8,6 +8,8 @@ from functools import partial
 from urllib.parse import quote
 
 from pulsepath.lake.announcements import FOLDER as DELIVERIES
+from pulsepath.lake.manifest import kept_manifests
+from pulsepath.lake.views import select_files
 from pulsepath.outputs.files import Export, keep_in_step
 from pulsepath.outputs.published import Published, Row
 from pulsepath.outputs.records import Record
@@ -73,8 +75,14 @@ class ContactList(DailyList):
         return [row["day"] for row in lake.rows(made)]
 
     def standing(self, lake: Published) -> str:
-        withdrawn = " ANTI JOIN churn_withdrawals USING (day, user_id)" * lake.has("churn_withdrawals")
-        return f"FROM churn_alerts{withdrawn}"
+        state = lake.manifest.tables.get("churn_withdrawals")
+        if state and not state.through:  # left unbuilt by a run that stopped early, which puts nobody back on a list
+            earlier = (kept.tables.get("churn_withdrawals") for kept in reversed(kept_manifests(lake.store)))
+            state = next((built for built in earlier if built and built.through), state)
+        if not state:
+            return "FROM churn_alerts"
+        withdrawn = select_files(lake.store, state.types, state.all_files)
+        return f"FROM churn_alerts ANTI JOIN ({withdrawn}) USING (day, user_id)"
 
     def files(self, lake: Published, day: date) -> dict[str, bytes]:
         """One with everyone, and one for each named list. A caller fills in `outcome`."""

@@ -114,6 +114,9 @@ def test_a_scheduler_backfills_three_days_and_runs_a_night(stack, app, inbox):
 
     finished_runs = "SELECT 1 FROM dag_run WHERE state = 'success'"
     publishes = """
+        SELECT (logical_date AT TIME ZONE 'UTC')::DATE FROM task_instance JOIN dag_run USING (dag_id, run_id)
+        WHERE task_id = 'publish' AND task_instance.state = 'success' ORDER BY task_instance.end_date"""
+    asset_events = """
         SELECT (logical_date AT TIME ZONE 'UTC')::DATE, extra FROM asset_event
         JOIN dag_run ON run_id = source_run_id ORDER BY asset_event.id"""
     days = [app.last_day - timedelta(back) for back in (3, 2, 1)]
@@ -134,7 +137,7 @@ def test_a_scheduler_backfills_three_days_and_runs_a_night(stack, app, inbox):
     assert stack.is_healthy("dag-processor")
     wait_for_rows(len(cleared), "SELECT 1 FROM task_instance WHERE try_number = 2 AND state IN ('success', 'skipped')")
 
-    *backfilled, (_, last) = stack.db.execute(publishes).fetchall()
+    *backfilled, (_, last) = stack.db.execute(asset_events).fetchall()
     assert sorted((day, extra["backfill"]) for day, extra in backfilled) == [(day, True) for day in days]
     assert (last["day"], last["backfill"]) == (str(app.last_day), False)
     assert len(lists_announced(inbox)) == 1

@@ -4,7 +4,8 @@ python -m benchmarks.outages alarms
 python -m benchmarks.outages planted [--unknown-device] [--every-night] [ROUND ...]
 
 A round is six outages that begin on the same day, after half a year of history. Only the tables behind the list and
-the forecasts are built, and without their checks.
+the forecasts are built, and without their checks. The list is made on an outage's last day, and on each day on which
+a recent user's hidden login was taken for silence.
 """
 
 import argparse
@@ -122,6 +123,7 @@ def planted(rounds: list[int], *, parts_known: bool, every_night: bool) -> None:
     for round_number in rounds:
         outages = draw(log, round_number)
         first = outages[0].first
+        recent = {user for user, day in logins if 0 < (first - day).days <= SILENT_DAYS}
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch)
             clean = forecast(log, folder / "clean", outages[0], "false")
@@ -133,8 +135,8 @@ def planted(rounds: list[int], *, parts_known: bool, every_night: bool) -> None:
                 spells = later.rows("SELECT user_id, first_day, last_day FROM unobserved_spells")
                 covered = {(user, a + n * ONE_DAY) for user, a, b in spells for n in range((b - a).days + 1)}
                 # A verdict never changes, so `later` tells on which nights a hidden login passed for silence.
-                missed = hidden - covered
-                nights = {day for _, day in (hidden if every_night else missed)} | {outage.last, outage.last + ONE_DAY}
+                missed = {(user, day) for user, day in hidden - covered if user in recent}
+                nights = {day for _, day in (hidden if every_night else missed)} | {outage.last}
                 shutil.copytree(folder / "eve", folder / f"nights{number}")
                 lake = Sandbox(folder / f"nights{number}", checks=False)
                 listed = wrongly_listed(log, lake, outage, sorted(nights), hidden)

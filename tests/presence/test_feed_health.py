@@ -87,6 +87,14 @@ def test_a_declared_part_is_unobserved_however_small_and_a_misspelt_one_is_point
     assert lake.notes == ["feed.outages names the segment `B`, which no user of the events feed has"]
 
 
+def test_someone_who_lately_used_the_part_that_is_down_is_unobserved_too(tmp_path):
+    outage = f'[[feed.outages]]\nfirst_day = {day(40)}\nattribute = "os"\nvalue = "android"'
+    left_android = [35, 5]
+    rows = events(np.ones((2, 40), bool), attributes=lambda u, n: {"os": "android" if n < left_android[u] else "ios"})
+    lake = Sandbox(tmp_path, outage, checks=False).put("events", table(rows))
+    assert lake.build("unobserved_spells", day=day(40)).rows(SPELLS) == [("events", "u0", day(40), day(40))]
+
+
 @pytest.mark.parametrize("rest", ["last_day = 2026-01-01", 'attribute = "platform"'])
 def test_an_outage_that_makes_no_sense_is_refused(tmp_path, rest):
     with pytest.raises(ConfigError, match=r"feed\.outages"):

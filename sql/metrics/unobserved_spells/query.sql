@@ -27,6 +27,7 @@ with_source AS (
     JOIN feed_days ON crossed.kind = feed_days.kind AND crossed.user_id = feed_days.user_id AND last_seen = day
 ),
 
+-- Someone with two devices may have gone back to the one that is down.
 hidden AS (
     SELECT
         if(kind = 'events', 'events', 'exercise') AS feed,
@@ -34,7 +35,7 @@ hidden AS (
         first_day,
         last_day,
         first_day > max(last_day) OVER (in_order ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) + 1 AS starts_anew
-    FROM ({{ in_each_part("with_source", "user_attributes", "last_seen") }})
+    FROM ({{ in_each_part("with_source", "user_attributes", "last_seen", 7 * config.feed.weeks) }})
     WHERE attribute = down_attribute AND value = down_value
     WINDOW in_order AS (PARTITION BY feed, user_id ORDER BY first_day, last_day)
 )

@@ -119,7 +119,7 @@ def partly_observed():
     cohort(["default"], partly_observed=0.2)
 
 
-def speed(size=100_000, n_weeks=8, queried=30):
+def speed(size=20_000, n_weeks=8, queried=5):
     """Whole goals for everyone, against pgmpy doing no more than the filtering for a few."""
     from pgmpy.inference import VariableElimination
 

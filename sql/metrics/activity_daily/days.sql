@@ -33,7 +33,7 @@ summaries AS (
 days AS (
     SELECT
         *,
-        greatest(timed.steps, summaries.steps) AS most_steps,
+        greatest(round(timed.steps, 6), summaries.steps) AS most_steps,
         timed.day IS NULL OR best.met_minutes > coalesce(met_minutes, -1) AS by_summary,
         if(by_summary, best.moderate, moderate_minutes) AS moderate,
         if(by_summary, best.vigorous, vigorous_minutes) AS vigorous,

@@ -44,4 +44,4 @@ SELECT
     CAST(least(greatest(coalesce(milliseconds, 0) // 1000, 0), 86400) AS INTEGER) AS seconds,
     CAST(value AS DOUBLE) AS value
 FROM records
-ORDER BY ALL
+ORDER BY day_number, kind, device, start

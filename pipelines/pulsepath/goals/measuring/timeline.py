@@ -25,7 +25,7 @@ _inner: Any = njit(**_options | {"no_cpython_wrapper": True})
 
 
 class Records(NamedTuple):
-    """In this order of columns, with a user's days numbered in order."""
+    """Sorted by the first four columns, with a user's days numbered in order. The order of ties does not matter."""
 
     day_number: np.ndarray
     kind: np.ndarray
@@ -128,12 +128,14 @@ def _lay_heart_rate(
             sampled[count] = minute
             count += 1
 
-    place = 0
+    place, later = 0, first
     for row in range(first, end):
         start, stop = _minutes_of(records, row, origin, width)
         place += sampled[place] != start
-        if records.seconds[row] == 0 and (row + 1 == end or records.start[row + 1] > records.start[row]):
-            following = min(records.start[row + 1] // 60 - origin, width) if row + 1 < end else width
+        while later < end and records.start[later] <= records.start[row]:
+            later += 1
+        if records.seconds[row] == 0:
+            following = min(records.start[later] // 60 - origin, width) if later < end else width
             if following > stop:
                 spacing = _usual_spacing(sampled, count, place, int(rules.longest_sample_minutes), scratch[1])
                 stop = min(following, start + spacing)
@@ -178,11 +180,11 @@ def _lay_steps(
         total += steps
         if minutes <= rules.longest_step_minutes and steps <= rules.max_cadence * max(minutes, 1):
             seen_from, seen_to = min(seen_from, start), max(seen_to, stop)
-            for minute in range(start, stop):
-                if minutes < 1:
-                    layers[_OWN_TOTAL, minute] += steps
-                else:
-                    layers[_OWN_TOTAL, minute] = max(layers[_OWN_TOTAL, minute], steps / minutes)
+            if minutes < 1:
+                layers[_OWN_TOTAL, start] += steps
+            else:
+                for minute in range(start, stop):
+                    layers[_CADENCE, minute] = max(layers[_CADENCE, minute], steps / minutes)
     for minute in range(seen_from, seen_to):
         layers[_CADENCE, minute] = max(layers[_CADENCE, minute], layers[_OWN_TOTAL, minute])
         layers[_SEEN, minute], layers[_OWN_TOTAL, minute] = 1, 0

@@ -211,7 +211,8 @@ class _Search:
 
     def _follow(self, next_drop: Callable[[np.ndarray, int], _Drop | None]) -> list[Outage]:
         """Each drop changes what later days expect, so they are found one at a time."""
-        learn, outages, first = ~self.declared & ~self.unusual, [], 0
+        outages: list[Outage] = []
+        learn, first = ~self.declared & ~self.unusual, 0
         while first < self.n_days and (drop := next_drop(learn, first)):
             start, stop = drop.outages[0].start, drop.outages[-1].stop
             confirmed = any(start <= day < stop for day in self.true_drops)
@@ -225,7 +226,7 @@ class _Search:
 
     def _may_be_rhythm(self, day: int, earlier: list[Outage]) -> bool:
         """A closed Sunday looks like an outage until it is learned, which it is when it is new or keeps coming."""
-        is_young = np.count_nonzero(self.visits.users[:day]) < 2 * WEEK
+        is_young = int(np.count_nonzero(self.visits.users[:day])) < 2 * WEEK
         return is_young or any(outage.start == day - WEEK for outage in earlier)
 
     def _is_short(self, returns: Returns, share: float) -> np.ndarray:

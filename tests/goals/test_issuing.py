@@ -116,6 +116,7 @@ def test_zeros_from_a_tracker_that_has_stopped_counting_steps_are_not_a_miss(app
             app.add("activity_daily", **day_of_exercise(user, on(1, weekday), 0), steps=steps)
         app.shown(user, 1, 360)
     assert app.run(on(1, 7)).goals(2, "previous_outcome") == {"unworn": "unknown", "resting": "missed"}
+    assert app.goals(2, "previous_met_minutes") == {"unworn": None, "resting": 0}
 
 
 def test_this_weeks_goals_hold_until_next_weeks_are_issued(app):

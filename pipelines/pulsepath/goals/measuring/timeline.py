@@ -21,7 +21,8 @@ RECENT_GAPS = 12
 """A device's usual spacing is judged from this many gaps, since a watch samples faster during exercise."""
 
 _options: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-_inner: Any = njit(**_options | {"no_cpython_wrapper": True})
+_inner_options: dict[str, Any] = {**_options, "no_cpython_wrapper": True}
+_inner: Any = njit(**_inner_options)
 
 
 class Records(NamedTuple):

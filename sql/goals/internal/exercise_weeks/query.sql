@@ -91,7 +91,7 @@ SELECT
         ("moderate", "moderate_minutes"), ("vigorous", "vigorous_minutes"), ("met", "met_minutes"),
         ("longest_minutes", "longest_day_minutes"), ("longest_vigorous_minutes", "longest_vigorous_minutes"),
     ] %}
-    if(beyond_belief, NULL, compared.{{ total | name }}) AS {{ column | name }},
+    if(beyond_belief OR unworn_days = days_with_data, NULL, compared.{{ total | name }}) AS {{ column | name }},
     {% endfor %}
     beyond_belief OR has_implausible_day AS implausible,
     counts AND NOT implausible AND (records_rest AND idle < {{ exercise.least_coverage }} * usual_idle) IS NOT TRUE

@@ -90,10 +90,10 @@ def test_a_person_who_came_once_and_left_has_a_page_that_says_so(sunday):
     assert "no earlier gap" in page and "nothing to forecast" in page and "no exercise data" in page
 
 
-@pytest.mark.parametrize("user_id", ["nobody", "", "x' OR '1' = '1"])
-def test_an_unknown_user_is_refused(sunday, capsys, user_id):
+@pytest.mark.parametrize(("user_id", "message"), [("nobody", "no user"), ("x' OR '1' = '1", "no user"), ("", "empty")])
+def test_an_unknown_user_is_refused(sunday, capsys, user_id, message):
     assert sunday.cli("report", "--user", user_id) == 2
-    assert "no user in the published tables has that id" in capsys.readouterr().err
+    assert message in capsys.readouterr().err
 
 
 def test_one_persons_exercise_and_injury_reach_the_coach_and_not_the_report(open_page, tmp_path):

@@ -11,7 +11,7 @@ _SEAL_LENGTH = len(_SEAL % (b"0" * 16))
 
 def checksum(file: Any) -> str:
     """Of an open binary file."""
-    return hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()  # type: ignore[arg-type]
+    return hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()
 
 
 def sealed(json_object: bytes) -> bytes:

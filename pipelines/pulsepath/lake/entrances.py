@@ -20,8 +20,8 @@ def damaged_entrances(store: Store) -> list[Damage]:
     if not (tables.is_dir() and folder.parent == store.folder / "versions"):
         return [Damage("tables", "is missing")]
     found = []
-    copies = [store.folder / DATABASE, folder / DATABASE]
-    if not (all(copy.is_file() for copy in copies) and filecmp.cmp(*copies, shallow=False)):
+    views, copy = store.folder / DATABASE, folder / DATABASE
+    if not (views.is_file() and copy.is_file() and filecmp.cmp(views, copy, shallow=False)):
         found.append(Damage(DATABASE, f"differs from its copy in versions/{folder.name}, or one of them is missing"))
     for manifest in kept:
         if folder.name.startswith(f"{manifest.version:08d}-"):

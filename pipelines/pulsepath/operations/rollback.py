@@ -40,8 +40,8 @@ def rollback(config: Config, version: int | None = None) -> str:
         damaged = {name for name, state in tables.items() if state.damaged}
         tables |= withhold(config, writer, tables, tables.keys() - damaged)
         restored = {"day": target.day, "night": target.night, "shards": target.shards}
-        restored["forgotten"] = sorted({*forgotten, *target.forgotten})
-        manifest = commit(store, current, kind="rollback", tables=tables, **restored)
+        forgotten |= set(target.forgotten)
+        manifest = commit(store, current, kind="rollback", tables=tables, forgotten=sorted(forgotten), **restored)
         point_readers_at(store, manifest)
         rewrite_exports(config, store, manifest)
     return (

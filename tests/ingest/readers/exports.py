@@ -8,6 +8,7 @@ import zipfile
 from datetime import datetime
 
 import openpyxl
+import pyarrow as pa
 from fitdecode.utils import compute_crc
 from fsspec.implementations.memory import MemoryFileSystem
 
@@ -32,7 +33,9 @@ def rows_of(content, name="upload", **settings):
         rows = read_member(member, name, resolved, resolved.score)
         for table in rows.tables if rows else ():
             names = ["line", "problem", *(["json"] if rows.is_json else rows.names)]
-            for row in table.to_pylist():
+            # Python has no type for a date after 9999.
+            types = [pa.string() if pa.types.is_temporal(kind) else kind for kind in table.schema.types]
+            for row in table.cast(pa.schema(zip(table.column_names, types, strict=True))).to_pylist():
                 found.append(
                     {name: value for name, value in zip(names, row.values(), strict=True) if value is not None}
                 )

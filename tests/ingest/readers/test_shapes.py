@@ -199,6 +199,8 @@ REFUSED = {
     "two times of day": ("user_id,timestamp,woke,slept,bpm\nann,2024-03-01,07:00,23:00,60\n", r'"date \+ time"'),
     "a clock of something else": ("user_id,timestamp,video,bpm\nann,2024-03-01,00:07:00,60\n", "date alone"),
     "numbers after a date": (as_json(ANN | {"timestamp": "2024-03-01", "bpm": {"720": 60}}), "units.timestamp"),
+    "a damaged name in Parquet": (as_parquet(ANN).replace(b"user_id", b"user\xffid"), "footer is damaged"),
+    "damaged text in Parquet": (as_parquet(ANN).replace(b"ann", b"a\xffn"), "data is damaged"),
     "a zstd bomb": (pa.compress(FLAT.encode() + (b" " * 99_999 + b"\n") * 200, "zstd", asbytes=True), "max_expansion"),
 }
 

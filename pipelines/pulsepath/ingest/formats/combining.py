@@ -22,11 +22,11 @@ def at_clock(date: pa.Array, clock: pa.Array) -> pa.Array:
     return pc.binary_join_element_wise(day, clock, " ")
 
 
-def at_clock_of_day_number(number: pa.Array, clock: pa.Array) -> pa.Array:
+def at_clock_of_day_number(date: pa.Array, clock: pa.Array) -> pa.Array:
     """Spreadsheets count days from the end of 1899."""
     days = [
         f"{datetime(1899, 12, 30) + timedelta(int(text)):%Y-%m-%d}" if DAY_NUMBER.fullmatch(text or "") else text
-        for text in number.to_pylist()
+        for text in date.to_pylist()
     ]
     return at_clock(as_text(days), clock)
 

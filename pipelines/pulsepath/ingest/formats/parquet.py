@@ -21,7 +21,7 @@ def read_parquet(stream: IO[bytes]) -> Rows:
         raise EOFError("the Parquet footer is missing")
     try:
         file = pq.ParquetFile(source, pre_buffer=False, buffer_size=1 << 20)
-    except (pa.ArrowException, OSError):
+    except (pa.ArrowException, OSError, UnicodeError):
         raise InputError("its Parquet footer is damaged") from None
     return Rows(tuple(file.schema_arrow.names), _tables(file))
 
@@ -30,6 +30,7 @@ def _tables(file: pq.ParquetFile) -> Iterator[pa.Table]:
     line = 1
     try:
         for batch in file.iter_batches(use_threads=False):
+            batch.validate(full=True)  # Arrow does not check that text is UTF-8 as it reads.
             yield numbered(np.arange(line, line + len(batch)), batch.columns)
             line += len(batch)
     except (pa.ArrowException, OSError):

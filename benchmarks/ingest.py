@@ -83,7 +83,7 @@ def against_one_pass(name: str, rows: int, folder: Path) -> None:
     config = folder / "pulsepath.toml"
     config.write_text(f'[[sources]]\n{source}\npath = "{file}"\n')
     cost = measure_cli(config, "run", "--until", "ingest")
-    size = sum(path.stat().st_size for path in (folder / "lake").rglob("*.parquet"))
+    size = sum(path.stat().st_size for path in (folder / "lake" / "data").rglob("*.parquet"))
     print(
         f"{name:<12}{_count(config, table):>12,} rows: {cost.seconds / unit.seconds:.1f} passes "
         f"({cost.cpu_seconds / unit.cpu_seconds:.1f} by CPU), lake {size / 1e6:.0f} MB. Ingest {cost}; one pass {unit}",

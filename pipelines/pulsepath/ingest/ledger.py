@@ -121,7 +121,8 @@ class Ledger:
                 altered.append((file, content))
 
         vacated: dict[str, list[Entry]] = {}
-        for entry in unmatched.values():
+        # Rows that a database gives again are a new statement, not a file that was moved.
+        for entry in () if resolved.source.url else unmatched.values():
             vacated.setdefault(entry.digest, []).append(entry)
         moves = {file.path: vacated[content.digest].pop() for file, content in altered if vacated.get(content.digest)}
         moved = {entry.file_id for entry in moves.values()}

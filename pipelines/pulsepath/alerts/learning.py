@@ -50,7 +50,8 @@ def _is_current(run: Run, n_trials: int) -> bool:
 def _learn(run: Run) -> GainModel | None:
     settings, features = run.config.alerts.gain, Features.on(run, run.day)
     rows = features.of(run, run.render_file("gain_models/sample.sql"))
-    tosses = Tosses(*(rows.about[name].to_numpy() for name in ("treated", "probability", "returned")), rows.users)
+    treated, probability, returned = (rows.about[name].to_numpy() for name in ("treated", "probability", "returned"))
+    tosses = Tosses(treated, probability, returned, rows.users)
     _require_enough(run, rows, tosses)
     people = _as_the_rule_saw_them(run, features, rows)
     listable = qualifies(people, run.config.alerts, features.silent_days).to_numpy()

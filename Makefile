@@ -8,7 +8,7 @@ demo: .venv/installed
 	$(BIN)/pulsepath demo
 
 test: .venv/installed-all
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 airflow: .venv/installed-airflow
 	$(BIN)/python -m pulsepath.airflow.local

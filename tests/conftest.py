@@ -41,6 +41,12 @@ def sunday(saturday, tmp_path_factory):
     return saturday.copy(tmp_path_factory.mktemp("sunday") / "app").deliver(LAST_DAY).run("--date", LAST_DAY)
 
 
+def pytest_collection_modifyitems(items):
+    """The folders of long tests go first, so that no worker is left with one at the end."""
+    slow = ("whole_chain", "airflow", "engine", "operations", "outputs", "lake")
+    items.sort(key=lambda item: item.path.parent.name not in slow)
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     report = yield

@@ -88,7 +88,7 @@ def test_an_address_that_makes_no_sense_gives_everyone_and_says_so(open_page, ni
 
 def test_a_failed_run_rewrites_the_report_with_the_alarm_of_status(open_page, nightly_report, troubled, capsys):
     assert troubled.cli("status") == 1
-    assert "the last run failed at the ingest step" in capsys.readouterr().out
+    assert "(at the ingest step)" in capsys.readouterr().out
     page = open_page(nightly_report)
     expect(page.get_by_role("alert")).to_contain_text("The last run failed at the ingest step.")
     assert body(nightly_report, "data-quality-sources")["rows"][0][:2] == ["events", "overdue"]

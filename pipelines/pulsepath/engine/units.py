@@ -14,6 +14,7 @@ from pulsepath.engine.draft import Draft
 from pulsepath.engine.own_rows import exact_columns
 from pulsepath.engine.run import Run
 from pulsepath.engine.states import emptied
+from pulsepath.engine.withholding import without_excluded
 from pulsepath.lake.manifest import BEGINNING, WHOLE, TableState
 from pulsepath.tables.catalog import Table, Unit
 
@@ -100,6 +101,8 @@ def open_run(draft: Draft, unit: Unit) -> Iterator[Run]:
 def _define_view(run: Run, table: Table) -> None:
     state, query = run.tables[table.name], run.render(table.query)
     view = f"SELECT {exact_columns(state)} FROM (\n{query}\n)" if table.of_project else query
+    if table.hides_excluded:
+        view = without_excluded(view, run.tables)
     run.tables[table.name] = state.model_copy(update={"view": view})
     run.show(table.name)
 

@@ -64,6 +64,17 @@ def withhold(
         return {name: _screened(db, writer, name, tables[name], excluded) for name in due}
 
 
+def without_excluded(view: str, tables: dict[str, TableState]) -> str:
+    """The list is read along with the view, so no id is written into its text."""
+    listed = identifier(next(name for name, state in tables.items() if state.lists_excluded))
+    pattern = "replace(regexp_replace(listed.user_id, '[!%_]', '!\\0', 'g'), '*', '%')"
+    return f"""
+        SELECT shown.* FROM (\n{view}\n) AS shown
+        ANTI JOIN {listed} AS listed ON CAST(shown.user_id AS VARCHAR) = listed.user_id
+        ANTI JOIN (SELECT {pattern} AS pattern FROM {listed} AS listed WHERE is_pattern) AS patterns
+            ON CAST(shown.user_id AS VARCHAR) LIKE patterns.pattern ESCAPE '!'"""
+
+
 def _excluded(config: Config, writer: Writer, rows: str) -> Excluded:
     if (excluded := _last_read.get(rows)) is None:
         with working_connection(config, writer.store) as db:

@@ -23,16 +23,21 @@ class Problem:
     """For the report too, which hides any name in backticks that is not safe to share."""
     cause: str = ""
     """It can name a file or a server."""
+    step: str = ""
+
+    @property
+    def shareable(self) -> str:
+        return f"{self.what} at the {self.step} step" if self.step else self.what
 
     def __str__(self) -> str:
-        return f"{self.what}: {self.cause}" if self.cause else self.what
+        return self.what + f": {self.cause}" * bool(self.cause) + f" (at the {self.step} step)" * bool(self.step)
 
 
 def problems(lake: Published) -> Iterator[Problem]:
     # Before the first good night only the log exists; and a damaged file is reported as such.
     with suppress(*UNREADABLE):
         for run in lake.rows(_FAILED):
-            yield Problem(f"the last run failed at the {run['step']} step", run["error"])
+            yield Problem("the last run failed", run["error"], run["step"])
     if lake.manifest.day is None:
         yield Problem("no night is published yet")
     elif late := lateness(lake.config, lake.manifest):

@@ -96,7 +96,7 @@ def _html(lake: Published, user_id: str | None) -> bytes:
 
 def _alarms(lake: Published) -> list[str]:
     """A page that gets written has put its own last failure behind it."""
-    return [problem.what for problem in problems(lake) if not problem.what.startswith((REPORT_RECORD, WORKLIST_RECORD))]
+    return [found.shareable for found in problems(lake) if not found.what.startswith((REPORT_RECORD, WORKLIST_RECORD))]
 
 
 def _page_name(hashed_id: str) -> str:

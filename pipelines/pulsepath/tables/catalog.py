@@ -64,8 +64,11 @@ class Catalog:
 def load_catalog(config: Config) -> Catalog:
     folders = _folders(config)
     tables = {name: load_table(folder, config, folders) for name, folder in folders.items()}
-    for table in tables.values():
+    exclusions = [name for name, table in tables.items() if table.lists_excluded]
+    for name, table in tables.items():
         _check_references(table, tables)
+        if table.hides_excluded:
+            tables[name] = table.model_copy(update={"upstream": sorted({*table.upstream, *exclusions})})
 
     units: dict[str, Unit] = {}
     for group in _groups_in_order(tables):

@@ -38,6 +38,11 @@ class Table(Declaration):
     def dated_by(self) -> str | None:
         return self.day_column if self.day_column in self.columns else None
 
+    @property
+    def hides_excluded(self) -> bool:
+        """A view has no files to withhold, and the internal tables under it keep everyone."""
+        return self.refresh == "view" and not self.internal and "user_id" in self.columns
+
     def with_full_paths(self, sql: str, config: Config) -> str:
         """Paths are relative to the config, wherever the run was started."""
         for path in self.files:

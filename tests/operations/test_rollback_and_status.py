@@ -6,7 +6,11 @@ from tests.lakes import LAST_DAY, Project, differing
 
 def test_rollback_restores_the_night_before_but_keeps_what_was_issued(saturday, sunday, tmp_path):
     project = sunday.copy(tmp_path / "app")
-    issued = [name for name, state in sunday.manifest.tables.items() if state.issued and not state.internal]
+    issued = [
+        name
+        for name, state in sunday.manifest.tables.items()
+        if (state.issued or state.protects_people) and not state.internal
+    ]
     assert {"goals", "churn_alerts"} <= set(issued)
     assert project.cli("rollback") == 0
     assert project.manifest.day == saturday.manifest.day
@@ -16,6 +20,19 @@ def test_rollback_restores_the_night_before_but_keeps_what_was_issued(saturday, 
     project.run("--date", LAST_DAY)
     names = [*issued, "events", "sessions", "user_daily", "transitions", "engagement"]
     assert not differing(project.tables(names), sunday.tables(names))
+
+
+def test_a_rollback_does_not_lift_a_pause(tmp_path):
+    sources = {"activity": "user_id,day,moderate_minutes,vigorous_minutes", "external_factors": "user_id,day,factor"}
+    (tmp_path / "pulsepath.toml").write_text("".join(f'[[sources]]\nkind = "{k}"\npath = "{k}.csv"\n' for k in sources))
+    project, statuses = Project(tmp_path), "SELECT DISTINCT status FROM current_goals"
+    (tmp_path / "activity.csv").write_text(f"{sources['activity']}\nann,2026-03-01,30,0\n")
+    assert project.run("--until", "goals").rows(statuses) == [("active",)]
+    (tmp_path / "external_factors.csv").write_text(f"{sources['external_factors']}\nann,2026-03-02,chest pain\n")
+    project.run("--date", "2026-03-02", "--until", "goals")
+    assert project.cli("rollback") == 0
+    assert project.rows(statuses) == [("paused",)]
+    assert json.loads((project.lake / "exports/goals/goals.jsonl").read_text())["status"] == "paused"
 
 
 def test_each_rollback_goes_further_back_and_a_version_can_be_named(tmp_path, capsys):

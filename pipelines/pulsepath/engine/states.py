@@ -44,6 +44,7 @@ def declared_fields(table: Table, catalog: Catalog) -> dict[str, object]:
         "mentions": [name for name in optional if name != "user_id" and name not in table.key and "user_id" in ids],
         "erased_by": table.erased_by,
         "lists_excluded": table.lists_excluded,
+        "protects_people": table.protects_people,
         "is_derived": is_derived,
         # Without `user_id`, a project's table may hold ids in some disguise.
         "emptied_by_erasure": table.holds_models or (table.of_project and is_derived and "user_id" not in types),

@@ -70,6 +70,7 @@ class TableState(BaseModel, frozen=True):
     erased_by: list[str] = []
     """SQL for further values by which an erasure knows a row."""
     lists_excluded: bool = False
+    protects_people: bool = False
     is_derived: bool = False
     """Whether its rows can be computed again."""
     files: list[DataFile] = []

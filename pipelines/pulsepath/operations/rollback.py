@@ -31,9 +31,8 @@ def rollback(config: Config, version: int | None = None) -> str:
             if target.shards != current.shards:
                 staying = {name: resharded(db, writer, name, state) for name, state in staying.items()}
             forgotten = set(current.forgotten)
-            if forgotten and (
-                ledger := target.tables.get("source_files")
-            ):  # a file that the target holds is wanted again
+            ledger = target.tables.get("source_files")
+            if forgotten and ledger:  # a file that the target holds is wanted again
                 held = db.execute(f"SELECT digest FROM ({select_files(store, ledger.types, ledger.files)})")
                 forgotten -= {digest for (digest,) in held.fetchall()}
         tables = target.tables | staying
@@ -51,13 +50,10 @@ def rollback(config: Config, version: int | None = None) -> str:
 
 
 def _staying(current: Manifest, target: Manifest) -> dict[str, TableState]:
-    """Excluded people stay hidden too, until a run has read the users again. Damaged tables go back with the rest."""
-    return {
-        name: outdated(state) if state.lists_excluded else state
-        for name, state in current.tables.items()
-        if (state.issued or state.lists_excluded or name in LOG_TABLES)
-        and not (state.damaged and name in target.tables)
-    }
+    """Exclusions, pauses and withdrawals hold too, until the next run. Damaged tables go back with the rest."""
+    whole = {name: state for name, state in current.tables.items() if not (state.damaged and name in target.tables)}
+    records = {name: state for name, state in whole.items() if state.issued or name in LOG_TABLES}
+    return records | {name: outdated(state) for name, state in whole.items() if state.protects_people and state.rows}
 
 
 def _target(current: Manifest, kept: list[Manifest], version: int | None) -> Manifest:

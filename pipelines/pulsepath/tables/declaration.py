@@ -82,6 +82,8 @@ class Declaration(Section):
     """SQL for further values, beside its ids, by which an erasure knows a row."""
     lists_excluded: bool = False
     """The engine keeps the people that it lists out of every public table."""
+    protects_people: bool = False
+    """It holds people back from something, so a rollback leaves it in force until a run has built it again."""
     holds_models: bool = False
     """Fitted to people's data, so an erasure empties it."""
 

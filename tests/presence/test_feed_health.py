@@ -6,7 +6,7 @@ import pytest
 from pulsepath.errors import CheckError, ConfigError
 from tests.presence.logs import events, hide, steady, visits
 from tests.sandbox import Sandbox
-from tests.sessions.histories import day, table
+from tests.sessions.histories import day, event, table
 
 WEEK = [30, 30, 30, 30, 30, 8, 0]  # quiet on Saturdays, closed on Sundays
 SPELLS = "SELECT feed, user_id, first_day, last_day FROM unobserved_spells ORDER BY ALL"
@@ -89,10 +89,12 @@ def test_a_declared_part_is_unobserved_however_small_and_a_misspelt_one_is_point
 
 def test_someone_who_lately_used_the_part_that_is_down_is_unobserved_too(tmp_path):
     outage = f'[[feed.outages]]\nfirst_day = {day(40)}\nattribute = "os"\nvalue = "android"'
-    left_android = [35, 5]
-    rows = events(np.ones((2, 40), bool), attributes=lambda u, n: {"os": "android" if n < left_android[u] else "ios"})
+    left_android = [35, 5, 0]
+    rows = events(np.ones((3, 40), bool), attributes=lambda u, n: {"os": "android" if n < left_android[u] else "ios"})
+    rows.append(event(f"{day(38)} 08:00", "u2", attributes={"os": "android"}))  # both on one day
     lake = Sandbox(tmp_path, outage, checks=False).put("events", table(rows))
-    assert lake.build("unobserved_spells", day=day(40)).rows(SPELLS) == [("events", "u0", day(40), day(40))]
+    spells = lake.build("unobserved_spells", day=day(40)).rows(SPELLS)
+    assert spells == [("events", user, day(40), day(40)) for user in ("u0", "u2")]
 
 
 @pytest.mark.parametrize("rest", ["last_day = 2026-01-01", 'attribute = "platform"'])

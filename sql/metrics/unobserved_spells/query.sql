@@ -1,4 +1,5 @@
 {% from "macros/feed_parts.sql" import in_each_part %}
+{% set days_back = 7 * config.feed.weeks %}
 
 WITH silences AS (
     SELECT kind, user_id, previous_day AS last_seen, day AS back_on FROM feed_days WHERE day > previous_day + 1
@@ -28,6 +29,20 @@ with_source AS (
 ),
 
 -- Someone with two devices may have gone back to the one that is down.
+affected AS (
+    SELECT kind, user_id, first_day, last_day
+    FROM ({{ in_each_part("with_source", "user_attributes", "last_seen", days_back) }})
+    WHERE attribute = down_attribute AND value = down_value
+    UNION ALL
+    -- Of a day with several values only the last is kept, and any part may be among the others.
+    SELECT kind, user_id, first_day, last_day
+    FROM crossed
+    SEMI JOIN (FROM event_attributes WHERE is_mixed) AS mixed
+        ON crossed.user_id = mixed.user_id
+        AND down_attribute = mixed.attribute
+        AND mixed.day BETWEEN last_seen - {{ days_back }} AND last_seen
+),
+
 hidden AS (
     SELECT
         if(kind = 'events', 'events', 'exercise') AS feed,
@@ -35,8 +50,7 @@ hidden AS (
         first_day,
         last_day,
         first_day > max(last_day) OVER (in_order ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) + 1 AS starts_anew
-    FROM ({{ in_each_part("with_source", "user_attributes", "last_seen", 7 * config.feed.weeks) }})
-    WHERE attribute = down_attribute AND value = down_value
+    FROM affected
     WINDOW in_order AS (PARTITION BY feed, user_id ORDER BY first_day, last_day)
 )
 

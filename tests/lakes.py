@@ -109,7 +109,7 @@ def table_contents(lake, names=None):
     with pulsepath.connect(lake) as db:
         for name in names:
             columns = [
-                f'round("{column}", 6)' if kind in ("DOUBLE", "FLOAT") else f'"{column}"'
+                f'round(round("{column}"::DOUBLE, 10), 6)' if kind in ("DOUBLE", "FLOAT") else f'"{column}"'
                 for column, kind in states[name].types.items()
                 if column != "stamp"  # of a source file, which differs in a copy
             ]

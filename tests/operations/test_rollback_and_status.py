@@ -57,13 +57,13 @@ def test_status_is_0_only_while_the_lake_is_fresh(tmp_path, capsys):
     assert "the published day is 9 days ago" in capsys.readouterr().out
 
     project.clicks("new.csv", f"ann,{today - timedelta(days=1)} 10:00:00,home")
-    project.run("--until", "ingest")
+    project.run("--until", "metrics")
     capsys.readouterr()
     assert project.cli("status", "--format", "json") == 0
     status = json.loads(capsys.readouterr().out)
     assert status["day"] == status["feeds"][0]["last_day_with_data"] == str(today - timedelta(days=1))
     assert (status["row_counts"]["events"], status["sources"][0]["files"], status["problems"]) == (2, 2, [])
-    assert [step["step"] for step in status["last_run"]] == ["ingest"]
+    assert [step["step"] for step in status["last_run"]] == ["ingest", "sessions", "metrics"]
 
 
 def test_status_shows_each_models_age(sunday, capsys):

@@ -53,7 +53,7 @@ def test_the_reports_commands_write_their_pages(sunday, tmp_path, monkeypatch):
     for command in blocks("report.md", "sh")[0].splitlines():
         assert main(shlex.split(command, comments=True)[1:]) == 0
     assert Path("morning.html").exists()
-    assert len(list(project.lake.glob("exports/users/*.html"))) == 1
+    assert len({page.name for page in project.lake.glob("exports/users/*.html")} - {"today.html"}) == 1
 
 
 @pytest.mark.parametrize("page", ["engagement.md", "navigation.md"])

@@ -34,6 +34,7 @@ def test_lifesnaps_users_get_goals_that_follow_their_weeks(tmp_path, shared):
     raw = pd.read_csv(path, dtype={"id": str}).dropna(subset=list(minutes.values()))
     week = raw[raw.date.between("2021-06-07", "2021-06-13")]
     done = (4 * week.moderately_active_minutes + 8 * week.very_active_minutes).groupby(week.id).sum()
+    done = done[(done > 0) | (week.steps.groupby(week.id).sum() > 0)]  # with neither, the tracker was not worn
     goals = db.sql("FROM goals WHERE week_start = '2021-06-14'").df().set_index("user_id")
     assert set(goals.index) == set(raw[raw.date.between("2021-05-17", "2021-06-13")].id)
     assert goals.previous_met_minutes.dropna().to_dict() == done.to_dict()

@@ -45,7 +45,11 @@ def test_the_demo_runs_with_its_sources_and_lake_on_s3(bucket, saturday, sunday,
             bucket.put_file(str(file), f"health/clicks/{file.name}")
             file.unlink()
         project.run("--date", day)
-    assert differing(project.tables(), sunday.tables()) == ["rejected_rows", "source_files"]  # they name the files
+    naming_the_source = ["events", "passive_events", "rejected_rows", "source_files"]
+    assert differing(project.tables(), sunday.tables()) == naming_the_source
+    for table in ("events", "passive_events"):
+        rows = f"SELECT * EXCLUDE (source) FROM {table} ORDER BY ALL"
+        assert project.rows(rows) == sunday.rows(rows)
     assert bucket.exists("health/lake/exports/report.html")
     assert not project.lake.exists()
 

@@ -5,7 +5,6 @@ from datetime import date, timedelta
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from pulsepath.comparisons.swings import LEAST_PAST_WEEKS, against_usual
 from pulsepath.config.comparisons import ComparisonSettings
@@ -45,9 +44,7 @@ def _changes(run: Run, name: str, day: date, length: int) -> pa.Table:
         )
     for column, value in (("release", name), ("release_day", day), ("days", length)):
         columns[column] = pa.repeat(value, len(figures))
-    # Rounding hides the order in which shards and threads were summed.
-    rounded = (pc.round(column, 10) if pa.types.is_floating(column.type) else column for column in figures.columns)
-    return pa.table(dict(zip(figures.column_names, rounded, strict=True)) | columns)
+    return pa.table(dict(zip(figures.column_names, figures.columns, strict=True)) | columns)
 
 
 def _judged(figures: pa.Table, settings: ComparisonSettings) -> dict[str, pa.Array]:

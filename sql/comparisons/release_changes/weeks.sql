@@ -110,10 +110,11 @@ SELECT
     changes.to_screen,
     users AS n_users,
     previous_users,
-    round(previous_value, 6) AS before,
-    round(value, 6) AS after,
-    round(change, 6) AS change,
-    round(usual_swing, 6) AS usual_swing,
+    -- Twice, or the order of summing would decide a share that lies exactly between two roundings.
+    round(round(previous_value, 11), 6) AS before,
+    round(round(value, 11), 6) AS after,
+    round(round(change, 11), 6) AS change,
+    round(round(usual_swing, 11), 6) AS usual_swing,
     was_down,
     if(changes.base.metric = 'active_users', greatest(users, previous_users), least(users, previous_users))
         AS users_compared,

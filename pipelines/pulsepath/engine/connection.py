@@ -38,8 +38,7 @@ def working_connection(config: Config, store: Store) -> Iterator[duckdb.DuckDBPy
     with store.scratch() as scratch, open_duckdb(memory_limit=limit, temp_directory=str(scratch)) as db:
         store.attach(db)
         # Touching fresh memory costs about as much as the work done in it. The system caches local files anyway.
-        db.execute("SET enable_external_file_cache = false")
-        size_buffers(db, LARGE_TABLE)
+        db.execute("SET enable_external_file_cache = false; SET allocator_bulk_deallocation_flush_threshold = '512MB'")
         if config.threads:
             db.execute(f"SET threads = {config.threads}")
         opened = _outermost.set(db)
@@ -65,11 +64,3 @@ def explained(task: str) -> Iterator[None]:
 def _cursor(db: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
     with _one_call_at_a_time:
         return db.cursor()
-
-
-def size_buffers(db: duckdb.DuckDBPyConnection, rows: int) -> None:
-    """Large write buffers, and holding on to freed memory, cost some 150 MB. Only a large table repays that in time."""
-    buffered_rows, unreturned = (122_880, "512MB") if rows >= LARGE_TABLE else (20_480, "16MB")
-    db.execute(f"""
-        SET partitioned_write_flush_threshold = {buffered_rows};
-        SET allocator_bulk_deallocation_flush_threshold = '{unreturned}'""")

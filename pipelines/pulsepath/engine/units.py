@@ -88,7 +88,6 @@ def open_run(draft: Draft, unit: Unit) -> Iterator[Run]:
         days=days_due(draft, unit),
         backfill=draft.period.backfill,
         settings_changed=own.fingerprint not in ("", unit.fingerprint),
-        reads_sources=unit.reads_sources,
         templates=unit.templates,
         salt=draft.base.salt,
         erased=draft.base.erased,

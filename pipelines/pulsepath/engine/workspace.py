@@ -10,7 +10,7 @@ from typing import Any, Self
 import duckdb
 
 from pulsepath.config import Config
-from pulsepath.engine.connection import LARGE_TABLE, size_buffers, working_connection
+from pulsepath.engine.connection import working_connection
 from pulsepath.engine.edits import Edits
 from pulsepath.engine.own_rows import guarded
 from pulsepath.lake.erasure import erased_condition
@@ -31,7 +31,6 @@ class Workspace:
     erased: Sequence[str] = ()
     forgotten: Sequence[str] = ()
     """Digests of the source files that must stay out."""
-    reads_sources: bool = False
     only_shards: Sequence[int] | None = None
     edits: Edits = field(default_factory=Edits)
     db: duckdb.DuckDBPyConnection = field(init=False, repr=False, compare=False)
@@ -54,9 +53,8 @@ class Workspace:
             finally:
                 self.db.unregister("rows_to_write")
         state = self.tables[table]
-        may_be_large = self.reads_sources or self.most_rows() >= LARGE_TABLE
         rows = guarded(rows, state) if state.of_project else rows
-        files = self.writer.write(self.db, table, state, rows, shard=self.shard, may_be_large=may_be_large)
+        files = self.writer.write(self.db, table, state, rows, shard=self.shard)
         self.edits.added.setdefault(table, []).extend(files)
         for file in files:
             self.edits.unchecked.add(file.path)
@@ -92,10 +90,6 @@ class Workspace:
         files = [*self.tables[table].files, *self.edits.added.get(table, ())]
         return self._in_view([file for file in files if file.path not in self.edits.removed])
 
-    def most_rows(self) -> int:
-        """The size of the largest table in view."""
-        return max(sum(file.rows for file in self.files(name)) for name in self.tables)
-
     def scratch(self) -> AbstractContextManager[Path]:
         """A private local folder that lasts as long as the block."""
         return self.writer.store.scratch()
@@ -109,7 +103,6 @@ class Workspace:
                 CREATE MACRO in_shard(id) AS {in_shard};
                 CREATE MACRO is_erased(id) AS {erased_condition("id", self.salt, self.erased)};
                 CREATE SCHEMA published""")
-            size_buffers(self.db, self.most_rows())
             for name in self.tables:
                 self.show(name)
             for name, state in self.previous.items():

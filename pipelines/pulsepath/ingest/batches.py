@@ -6,7 +6,6 @@ from datetime import date, datetime
 
 import pyarrow as pa
 
-from pulsepath.engine.connection import size_buffers
 from pulsepath.engine.run import Run
 from pulsepath.ingest.identity import ANONYMOUS_PREFIX, ROW_HASH
 from pulsepath.ingest.mapping import ResolvedSource
@@ -86,7 +85,6 @@ def _write(run: Run, batch: Batch) -> None:
         for file_id, n_rows, n_rejections in run.db.execute(erased).fetchall():
             by_id[file_id].rows_erased, by_id[file_id].rejections_erased = n_rows, n_rejections
     parts = [part for file in batch.files for part in file.staged.parts.values()]
-    size_buffers(run.db, sum(part.rows for part in parts))
     kept = "FROM arrivals WHERE NOT of_erased"
     if any(part.rejected for part in parts):
         run.write("rejected_rows", f"{kept} AND reason IS NOT NULL ORDER BY file_id, part, line")

@@ -21,7 +21,7 @@ def cast_columns(types: Mapping[str, str]) -> str:
 
 
 def select_files(store: Store, types: Mapping[str, str], files: Iterable[DataFile]) -> str:
-    if urls := [store.url(file.path) for file in files]:
+    if urls := [store.url(file.path) for file in _typical_first(list(files))]:
         return f"SELECT * FROM read_parquet({literal(urls)}, hive_partitioning = false)"
     return f"SELECT {_nothing(types)} WHERE false"
 
@@ -33,6 +33,13 @@ def select_table(store: Store, state: TableState, files: Iterable[DataFile] | No
     if state.view:
         return f"SELECT {cast_columns(state.types)} FROM (\n{state.view}\n)"
     return select_files(store, state.types, state.files if files is None else files)
+
+
+def _typical_first(files: list[DataFile]) -> list[DataFile]:
+    """DuckDB plans as if every file were the size of the first, so one stray row could make a vast table look tiny."""
+    total = sum(file.rows for file in files)
+    typical = min((file for file in files if file.rows * len(files) >= total), key=lambda file: file.rows, default=None)
+    return sorted(files, key=lambda file: file is not typical)
 
 
 def _nothing(types: Mapping[str, str]) -> str:

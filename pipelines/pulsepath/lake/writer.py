@@ -1,18 +1,15 @@
 """Writing rows as new Parquet files, one for each shard and period."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
-from pathlib import Path
 
 import duckdb
 
 from pulsepath.lake.checksum import checksum
 from pulsepath.lake.manifest import WHOLE, DataFile, TableState, token
-from pulsepath.lake.plans import is_scan
 from pulsepath.lake.store import Store
-from pulsepath.lake.views import cast_columns, select_files
+from pulsepath.lake.views import select_files
 from pulsepath.sqltext import identifier, literal
 
 _RECENT = timedelta(days=62)
@@ -33,57 +30,33 @@ class Writer:
     today: date
 
     def write(
-        self,
-        db: duckdb.DuckDBPyConnection,
-        name: str,
-        state: TableState,
-        query: str,
-        *,
-        shard: int | None = None,
-        may_be_large: bool = True,
+        self, db: duckdb.DuckDBPyConnection, name: str, state: TableState, query: str, *, shard: int | None = None
     ) -> list[DataFile]:
-        """Rows of a sharded table go to `shard`, or without one, to their user's.
+        """Rows of a sharded table go to `shard`, or without one, to their user's."""
+        from pulsepath.lake.parquet import write_files
 
-        Rows that `may_be_large` are streamed if that is safe. For a few, asking costs more than holding them.
-        """
-        if not state.sharded:
-            shard = WHOLE
-        elif self.shards == 1:
-            shard = 0
-        keys = {} if shard is not None else {"_shard": shard_of("user_id", self.shards)}
+        shard = shard if state.sharded else WHOLE
+        place = shard_of("user_id", self.shards) if shard is None else "0"
         if state.dated_by:
             day = identifier(state.dated_by)
-            keys["_period"] = (
-                f"year({day}) * 100 + CASE WHEN {day} >= {literal(self._monthly_from)} THEN month({day}) ELSE 0 END"
-            )
-        columns = ", ".join(["*", *(f"{value} AS {key}" for key, value in keys.items())])
-        partition = f", PARTITION_BY ({', '.join(keys)})" if keys else ""
-        typed = f"(SELECT {cast_columns(state.types)} FROM (\n{query}\n))"
-        with (
-            self.store.scratch() as scratch,
-            _held(db, typed) if keys and not (may_be_large and is_scan(db, typed)) else nullcontext(typed) as source,
-        ):
-            written = db.execute(
-                f"COPY (SELECT {columns} FROM {source})"
-                f" TO {literal(str(scratch / 'rows'))} ({_encoding(state)}, RETURN_STATS{partition})"
-            ).fetchall()
-            files = []
-            for local, rows, _, _, statistics, partition_keys, *_ in written:
-                if rows:
-                    days = statistics[identifier(state.dated_by)] if state.dated_by else {}
-                    with Path(local).open("rb") as content:
-                        summed = checksum(content)
-                    file = DataFile(
-                        path=f"{self.folder}/{name}-{token()}.parquet",
-                        rows=rows,
-                        shard=int(partition_keys["_shard"]) if shard is None else shard,
-                        first_day=days.get("min"),
-                        last_day=days.get("max"),
-                        size=Path(local).stat().st_size,
-                        checksum=summed,
-                    )
-                    self.store.put(Path(local), file.path)
-                    files.append(file)
+            month = f"CASE WHEN {day} >= {literal(self._monthly_from)} THEN month({day}) ELSE 0 END"
+            place = f"{place} + {self.shards} * coalesce(year({day}) * 100 + {month}, 0)"
+        files = []
+        with self.store.scratch() as scratch:
+            for number, local in sorted(write_files(db, state, query, place, scratch).items()):
+                with local.path.open("rb") as content:
+                    summed = checksum(content)
+                file = DataFile(
+                    path=f"{self.folder}/{name}-{token()}.parquet",
+                    rows=local.rows,
+                    shard=number % self.shards if shard is None else shard,
+                    first_day=min(local.days, default=None),
+                    last_day=max(local.days, default=None),
+                    size=local.path.stat().st_size,
+                    checksum=summed,
+                )
+                self.store.put(local.path, file.path)
+                files.append(file)
         return files
 
     def without(
@@ -114,20 +87,6 @@ class Writer:
 
     def _period(self, day: date | None) -> int:
         return 0 if day is None else day.year * 100 + (day.month if day >= self._monthly_from else 0)
-
-
-def _encoding(state: TableState) -> str:
-    """Version 2 makes times and counters several times smaller, but older Spark cannot read its floats."""
-    has_floats = any("DOUBLE" in kind.upper() or "FLOAT" in kind.upper() for kind in state.types.values())
-    version = "v1" if not state.internal and (has_floats or state.of_project) else "v2"
-    return f"FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, PARQUET_VERSION {version}"
-
-
-@contextmanager
-def _held(db: duckdb.DuckDBPyConnection, rows: str) -> Iterator[str]:
-    db.execute(f"CREATE OR REPLACE TEMP TABLE held_rows AS FROM {rows}")
-    yield "held_rows"
-    db.execute("DROP TABLE held_rows")
 
 
 def _worth_merging(files: Sequence[DataFile]) -> list[DataFile]:

@@ -26,24 +26,57 @@
 )
 {% endmacro %}
 
-{# Timed rows with `ts` in UTC, on their users' own days. A landed row's day is at most one off, so the result is
-   whole from the day `first`. `clock_zone` is the zone of a time that was written without an offset. #}
-{% macro placed(rows, first) %}
+{# Timed rows with `ts` in UTC. A landed row's day is at most one off, so the result is whole from the day `first`.
+   `clock_zone` is the zone of a time that was written without an offset. #}
+{% macro in_utc(rows, first) %}
 {% set zone %}coalesce(zones.timezone, {{ config.timezone }}){% endset %}
 (
     SELECT
-        landed.* REPLACE (
-            CASE WHEN is_wall_clock THEN make_timestamp(epoch_us(timezone({{ zone }}, ts))) ELSE ts END AS ts,
-            CASE WHEN is_wall_clock OR {{ zone }} = 'UTC' THEN day
-                ELSE CAST(timezone({{ zone }}, timezone('UTC', ts)) AS DATE) END AS day
-        ),
+        landed.* REPLACE (CASE WHEN is_wall_clock THEN make_timestamp(epoch_us(timezone({{ zone }}, ts))) ELSE ts END AS ts),
         CASE WHEN is_wall_clock THEN {{ zone }} ELSE read_in_zone END AS clock_zone
     FROM (FROM {{ rows | safe }} WHERE day >= {{ first }} - 1) AS landed
-    LEFT JOIN user_zones AS zones ON zones.user_id = landed.user_id
-        AND CASE WHEN is_wall_clock THEN day >= zones.valid_from AND day < zones.valid_until
-            ELSE ts >= zones.from_ts AND ts < zones.until_ts END
+    LEFT JOIN user_zones AS zones ON zones.user_id = CASE WHEN is_wall_clock THEN landed.user_id END
+        AND day >= zones.valid_from AND day < zones.valid_until
 )
 {% endmacro %}
+
+{# Rows in UTC, on their users' own days. Looking up a zone's rules is slow, and matters only close to midnight. #}
+{% macro on_local_days(rows) %}
+{% set zone %}coalesce(zones.timezone, {{ config.timezone }}){% endset %}
+{% set usual_zone %}(SELECT {{ config.timezone }} AS timezone){% endset %}
+{% set earliest, latest = day_at('least_offset'), day_at('most_offset') %}
+(
+    SELECT timed.* REPLACE (
+        CASE
+            WHEN is_wall_clock OR {{ zone }} = 'UTC' THEN day
+            WHEN day >= DATE '1990-01-02' AND {{ earliest }} = {{ latest }} THEN {{ earliest }}
+            ELSE CAST(timezone({{ zone }}, timezone('UTC', ts)) AS DATE)
+        END AS day
+    )
+    FROM {{ rows | safe }} AS timed
+    LEFT JOIN user_zones AS zones ON zones.user_id = timed.user_id AND ts >= zones.from_ts AND ts < zones.until_ts
+    {% if config.timezone != 'UTC' %}, {{ offsets(usual_zone) }} AS usual{% endif %}
+)
+{% endmacro %}
+
+{% macro day_at(offset) -%}
+CAST(make_timestamp(epoch_us(ts) + {% if config.timezone == 'UTC' %}zones.{{ offset | name }}{% else %}coalesce(zones.{{ offset | name }}, usual.{{ offset | name }}){% endif %}) AS DATE)
+{%- endmacro %}
+
+{# For each `timezone` of some rows, how far its clocks have been from UTC since 1990, in microseconds. #}
+{% macro offsets(zones) %}
+(
+    SELECT timezone, min(ahead) AS least_offset, max(ahead) AS most_offset
+    FROM (
+        SELECT timezone, epoch_us(timezone(timezone, week)) - epoch_us(week) AS ahead
+        FROM (SELECT DISTINCT timezone FROM {{ zones | safe }}),
+            (SELECT to_timestamp(second) AS week FROM range(631152000, 2524608000, 604800) AS weeks(second))
+    )
+    GROUP BY timezone
+)
+{% endmacro %}
+
+{% macro placed(rows, first) %}{{ on_local_days(in_utc(rows, first)) }}{% endmacro %}
 
 {# The timed rows that are due in a public table, each once, with a `tiebreak`. #}
 {% macro kept(rows, ties) %}

@@ -1,10 +1,11 @@
 {# Which timed rows repeat others, and the order of those at one instant. Few rows share their user and instant with
    another, so those are found first, by a hash, and only they are compared and sorted. #}
 
+{% import 'macros/ingest.sql' as ingest with context %}
+
 {# The values that a query of one column gives more than once. Sorting them takes half the time of grouping. #}
 {% macro repeated(query) %}
-SELECT value FROM (SELECT value, lag(value) OVER () AS before FROM (FROM ({{ query | safe }}) AS given(value) ORDER BY value))
-WHERE value = before
+SELECT value FROM (FROM ({{ query | safe }}) AS given(value) ORDER BY value) QUALIFY value = lag(value) OVER ()
 {% endmacro %}
 
 {# Rows that were written on a wall clock in the first pass through an hour that it repeats. Such a time is read as the
@@ -32,11 +33,13 @@ QUALIFY CASE count(step_back) OVER repeated_hour
 END
 {% endmacro %}
 
-{# Of `rows`, which are placed: those that share an instant or an id, or whose time had to be moved.
+{# Of `rows`, which are in UTC: those that share an instant or an id, or whose time had to be moved.
    `earlier_ids` has the user and id of events before these rows. #}
 {% macro ties(rows, kind, earlier_ids=none) %}
 {% set id = 'id_hash' if earlier_ids else 'CAST(NULL AS UBIGINT)' %}
 {% set content = kind.content | map('name') | join(', ') %}
+{# It rises with time, as most logs do, and so sorts faster than a plain hash. #}
+{% set user_and_time = '((epoch_us(ts) >> 28) << 38) + CAST(hash(user_id, ts) >> 26 AS BIGINT)' | safe %}
 WITH first_passes AS MATERIALIZED ({{ first_passes(rows, kind) }}),
 timed AS NOT MATERIALIZED (
     SELECT
@@ -48,7 +51,17 @@ timed AS NOT MATERIALIZED (
 {% if earlier_ids %}
 seen_ids AS MATERIALIZED (SELECT hash(user_id, id_hash) FROM {{ earlier_ids | safe }}),
 {% endif %}
-crowded AS MATERIALIZED ({{ repeated('SELECT hash(user_id, ts) FROM timed') }}),
+crowded AS MATERIALIZED ({{ repeated('SELECT %s FROM timed' | format(user_and_time)) }}),
+not_alone AS NOT MATERIALIZED (
+    FROM timed
+    WHERE was_moved OR {{ user_and_time }} IN (FROM crowded)
+        {% if earlier_ids %}
+        OR hash(user_id, id) IN (
+            ({{ repeated('SELECT hash(user_id, id) FROM timed WHERE id IS NOT NULL') }})
+            UNION ALL FROM seen_ids
+        )
+        {% endif %}
+),
 -- Sorting is most of the work, so from here on a row is a few numbers.
 tied AS MATERIALIZED (
     SELECT
@@ -71,16 +84,7 @@ tied AS MATERIALIZED (
         {% else %}
         CAST(NULL AS BIGINT) AS sequence, CAST(NULL AS BIGINT) AS place_in_file, len(columns_found) AS fullness
         {% endif %}
-    FROM (
-        FROM timed
-        WHERE was_moved OR hash(user_id, ts) IN (FROM crowded)
-            {% if earlier_ids %}
-            OR hash(user_id, id) IN (
-                ({{ repeated('SELECT hash(user_id, id) FROM timed WHERE id IS NOT NULL') }})
-                UNION ALL FROM seen_ids
-            )
-            {% endif %}
-    ) AS timed
+    FROM {{ ingest.on_local_days('not_alone') }} AS timed
     LEFT JOIN (
         SELECT file_id, columns_found, row_number() OVER (ORDER BY first_at, last_at, file, file_id) AS file_start FROM source_files
     ) USING (file_id)

@@ -46,9 +46,11 @@ def query_rules(table: Table, *, has_new_rows: bool) -> Iterator[Rule]:
         # Older days cannot clash with new rows where the day is in the key, or a history rebuilds them whole.
         recent = table.dated_by and (table.dated_by in table.key or table.refresh == "history")
         scope = f"{identifier(table.day_column)} >= {{{{ since }}}}" if recent else "true"
-        rows, repeated = f"FROM {identifier(table.name)} WHERE {scope}", "GROUP BY ALL HAVING count(*) > 1"
-        # Hashes group in a third of the time and memory, so only the keys whose hash repeats are compared.
-        repeats = f"SELECT {key} {rows} AND hash({key}) IN (SELECT hash({key}) {rows} {repeated}) {repeated}"
+        rows, short = f"FROM {identifier(table.name)} WHERE {scope}", f"CAST(hash({key}) >> 32 AS UINTEGER)"
+        # Sorting short hashes takes a fraction of the time and memory, so only the keys whose hash repeats are compared.
+        in_order = f"SELECT {short} AS short {rows} ORDER BY short"
+        suspects = f"SELECT short FROM ({in_order}) QUALIFY short = lag(short) OVER ()"
+        repeats = f"SELECT {key} {rows} AND {short} IN ({suspects}) GROUP BY ALL HAVING count(*) > 1"
         yield Rule(", ".join(table.key), "is unique", "fail", no_rows, {"value": 0}, repeats)
     for check in table.checks:
         if check.query:

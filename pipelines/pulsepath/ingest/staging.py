@@ -16,6 +16,7 @@ from zoneinfo import available_timezones
 import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from pulsepath.config.sources import IngestSettings, Source
 from pulsepath.errors import InputError
@@ -33,6 +34,7 @@ from pulsepath.sqltext import identifier, literal
 
 _PILE_BYTES = 32 << 20
 _ROWS_A_TASK = 1 << 16
+_MANY_VALUES = ("line", "user_id", "device_id", "ts", "id_hash", "variant")
 _PILES_AT_ONCE = 2  # a statement's planning and last flush use one core; another statement fills the rest
 _OF_WHOLE_FILES = ("file_id", "part", "file_order", "as_of", "stated_on")
 _UNSPLIT_ADVICE = "check the header, and that values with a delimiter in them are quoted"
@@ -256,8 +258,9 @@ class Stage:
         with self._db.cursor() as cursor:
             cursor.execute(f"USE {self._database}; SET enable_progress_bar = false")
             cursor.register("pile", pa.Table.from_batches(pile.to_batches(_ROWS_A_TASK)))
-            options = "COMPRESSION uncompressed, PARQUET_VERSION v2, WRITE_BLOOM_FILTER false"
-            cursor.execute(f"COPY ({conversion.query('pile')}) TO {literal(output)} ({options})")
+            rows = cursor.sql(conversion.query("pile")).to_arrow_table()
+        few_values = [name for name in rows.column_names if name not in _MANY_VALUES]
+        pq.write_table(rows, output, 1 << 18, compression="none", use_dictionary=few_values, write_statistics=False)
 
     def _wait(self, leaving: int = 0) -> None:
         while len(self._converting) > leaving:

@@ -103,13 +103,14 @@ def _lines(pieces: Iterator[str], limits: IngestSettings) -> Iterator[pa.Table]:
         if not block.endswith(b"\n") and block.strip() and _object_at(block.decode().strip()) is None:
             _refuse_deep_nesting(block, [line], limits.max_nesting)
             raise cut_short(line)
-        texts = pc.split_pattern(pa.array([block], pa.string()), "\n").flatten()
+        ends = np.flatnonzero(np.frombuffer(block, np.uint8)[:-1] == ord("\n")) + 1
+        offsets = pa.py_buffer(np.r_[0, ends, len(block)].astype(np.int32))
+        texts = pc.utf8_trim(pa.StringArray.from_buffers(len(ends) + 1, offsets, pa.py_buffer(block)), "\n \t,\ufeff")
         lines = np.arange(line, line + len(texts))
         _refuse_deep_nesting(block, lines, limits.max_nesting)
-        texts = pc.utf8_trim(texts, " \t,\ufeff")
-        table = numbered(lines, [texts]).filter(pc.not_equal(texts, ""))
-        if len(table):
-            yield table
+        table, is_filled = numbered(lines, [texts]), pc.not_equal(texts, "")
+        if is_filled.true_count:
+            yield table.filter(is_filled) if is_filled.false_count else table
 
 
 def _batched(records: Iterator[tuple[int, str]], limits: IngestSettings) -> Iterator[pa.Table]:

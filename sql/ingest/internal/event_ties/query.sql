@@ -1,7 +1,7 @@
 {% import 'macros/ingest.sql' as ingest with context %}
 {% import 'macros/ties.sql' as ties with context %}
 WITH owned AS NOT MATERIALIZED (FROM {{ ingest.standing(ingest.owned_events('landed_events', 'claimed_events')) }}),
-recent AS NOT MATERIALIZED (FROM {{ ingest.placed('owned', since) }}),
+recent AS NOT MATERIALIZED (FROM {{ ingest.in_utc('owned', since) }}),
 -- An event may be sent again with a later time.
 earlier_ids AS (
     SELECT user_id, id_hash FROM owned

@@ -1,3 +1,4 @@
+{% import 'macros/ingest.sql' as ingest with context %}
 WITH moves AS (
     SELECT
         user_id, value AS timezone, valid_from,
@@ -13,6 +14,6 @@ SELECT
     *,
     lead(valid_from, 1, DATE '9999-01-01') OVER by_age AS valid_until,
     lead(from_ts, 1, TIMESTAMP '9999-01-01') OVER by_age AS until_ts
-FROM moves
+FROM moves JOIN {{ ingest.offsets('moves') }} USING (timezone)
 WINDOW by_age AS (PARTITION BY user_id ORDER BY valid_from)
 QUALIFY timezone <> {{ config.timezone }}

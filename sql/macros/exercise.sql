@@ -18,6 +18,9 @@ FROM {{ issued | safe }}
 ANTI JOIN {{ given | safe }} USING (user_id, week_start)
 {%- endmacro %}
 
+{# The day that a view judges restrictions on. A rollback keeps them, so theirs may be later than the view's own. #}
+{% macro restrictions_day(day) %}greatest({{ day }}, (SELECT max(as_of) FROM goal_restrictions)){% endmacro %}
+
 {# Rows of `weeks` with the restrictions on each: those of its last day or, while it lasts, of tomorrow. #}
 {% macro restricted(weeks, restrictions, day) %}
 SELECT weeks.*, pause_reason, max_met_minutes AS limit_met_minutes, coalesce(walking_only, false) AS walking_only

@@ -106,3 +106,13 @@ def test_a_person_can_be_erased_before_the_upgrade(tmp_path):
     assert project.cli("erase", "visitor") == 0
     assert traces(project.lake, "visitor") == traces(project.lake, "tablet") == []
     assert project.run("--until", "ingest").rows("SELECT count(*) FROM events WHERE user_id = 'device:phone'") == [(1,)]
+
+
+def test_an_opt_out_outlives_a_rollback_to_format_1(tmp_path):
+    project = unpacked(tmp_path).configure(bottom='[[sources]]\nkind = "users"\npath = "consent.csv"')
+    (tmp_path / "consent.csv").write_text("user_id,opted_out\nvisitor,true\n")
+    project.run("--until", "ingest")
+    (tmp_path / "consent.csv").unlink()
+    assert project.cli("rollback") == 0
+    assert project.rows("SELECT count(*) > 0 FROM source_rows") == [(True,)]
+    assert project.run("--until", "ingest").rows("SELECT opted_out FROM users WHERE user_id = 'visitor'") == [(True,)]

@@ -72,6 +72,8 @@ class SourceKind:
     """How far past a run's day its rows are published; None for any distance."""
     feed: Literal["events", "exercise"] | None = None
     """The feed that it belongs to, if its rows are expected every day."""
+    protects_people: bool = False
+    """Its rows can hold a person back from a list or a goal, so a rollback keeps its files."""
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -227,6 +229,7 @@ _ALL = (
         maps=("attributes", "contact_fields"),
         about=("source",),
         days_ahead=None,
+        protects_people=True,
     ),
     SourceKind(
         "self_efficacy",
@@ -238,6 +241,7 @@ _ALL = (
         "external_factors",
         (_DAY, Column("factor", "label", required=True)),
         about=("day", "factor"),
+        protects_people=True,
     ),
     SourceKind(
         "goals_given",
@@ -248,6 +252,7 @@ _ALL = (
         ),
         about=("week_start",),
         days_ahead=1,
+        protects_people=True,
     ),
     SourceKind(
         "goal_overrides",
@@ -262,6 +267,7 @@ _ALL = (
         ),
         about=("day", "action"),
         days_ahead=None,
+        protects_people=True,
     ),
     SourceKind(
         "contacts",
@@ -273,6 +279,7 @@ _ALL = (
             Column("channel", "label"),
             Column("note", "label", identifies=False),
         ),
+        protects_people=True,
     ),
 )
 

@@ -19,7 +19,10 @@ def declare_tables(draft: Draft) -> None:
             old = draft.tables.get(table.name, TableState(types={}))
             is_current = old.fingerprint == unit.fingerprint
             state = old.model_copy(update=declared_fields(table, draft.catalog) | {"view": old.view * is_current})
-            tables[table.name] = state if is_current or table.refresh == "record" else due_for_rebuild(state)
+            if not (is_current or table.refresh == "record"):
+                stays_in_force = table.protects_people and old.types == state.types
+                state = outdated(state) if stays_in_force else due_for_rebuild(state)
+            tables[table.name] = state
     draft.tables = tables
 
 
@@ -66,6 +69,8 @@ def described(manifest: Manifest) -> Manifest:
                 "id_columns": [column for column in ids if column in state.types],
                 "erased_by": ["'row ' || tiebreak"] * name.endswith(("anonymous_events", "claimed_events")),
                 "is_derived": table is not None and table.refresh != "record" and not name.startswith("landed_"),
+                # A rollback may put `source_rows` over a `source_files` of today, which has an `as_of` too.
+                "view": state.view.replace("source ORDER BY (as_of,", "source ORDER BY (landed_users.as_of,"),
             }
             tables[name] = state.model_copy(update=known)
     return manifest.model_copy(update={"tables": tables})

@@ -78,7 +78,7 @@ def _maybe_cut(
     for due, entry in new:
         pairs += [(entry, old) for old in due.follows[-1:] if old.file_id in unended]
         elsewhere = [old for old in latest if old.path_digest != entry.path_digest and old.settings == entry.settings]
-        # Only a later file replaces rows: the highest number is used again if its file is forgotten.
+        # Only a later file replaces rows.
         shorter = [old for old in elsewhere if old.file_id < entry.file_id and old.size_bytes < entry.size_bytes]
         pairs += [(entry, old) for old in shorter if _covers(entry, old)]
     return pairs

@@ -16,6 +16,7 @@ from pulsepath.ingest.ledger import DueFile, Entry, Ledger, path_digest
 from pulsepath.ingest.mapping import ResolvedSource
 from pulsepath.ingest.wearables import by_kind
 from pulsepath.ingest.wording import count, some
+from pulsepath.lake.manifest import latest
 from pulsepath.sqltext import literal
 
 
@@ -90,7 +91,7 @@ def _opened(run: Run) -> tuple[list[list[ResolvedSource]], Ledger]:
     columns = ", ".join(field.name for field in fields(Entry))
     entries = run.db.execute(f"SELECT {columns} FROM source_files ORDER BY file_id").fetchall()
     names = {resolved.name for kinds in sources for resolved in kinds}
-    return sources, Ledger((Entry(*row) for row in entries), names)
+    return sources, Ledger((Entry(*row) for row in entries), names, latest(run.writer.store).last_file_id)
 
 
 @contextmanager

@@ -84,12 +84,12 @@ class DueFile:
 
 
 class Ledger:
-    def __init__(self, entries: Iterable[Entry], source_names: set[str]) -> None:
+    def __init__(self, entries: Iterable[Entry], source_names: set[str], last_id: int) -> None:
         self.entries = {entry.file_id: entry for entry in entries}
         self.changed: set[int] = set()
         self._source_names = source_names
         self._new_names: dict[str, set[str]] = {}
-        self._last_id = max(self.entries, default=0)
+        self._last_id = max([last_id, *self.entries])
 
     def plan(self, resolved: ResolvedSource, files: Sequence[RawFile]) -> tuple[list[DueFile], list[RawFile]]:
         """The files to read, and those too fresh to. A file that was only touched or moved is just noted."""

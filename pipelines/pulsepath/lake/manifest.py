@@ -134,6 +134,8 @@ class Manifest(BaseModel, frozen=True):
     """Salted hashes of the ids that must stay out."""
     forgotten: list[str] = []
     """Digests of the source files that must stay out."""
+    last_file_id: int = 0
+    """No new source file gets this number or a lower one, since a rollback may bring back the file that had it."""
     tables: dict[str, TableState] = {}
 
     @property

@@ -45,7 +45,10 @@ def forget(config: Config, files: Sequence[str]) -> str:
         day = latest_arrived_day(draft, result)
         if day and day_before and day < min(day_before, draft.period.through):
             _move_back(draft, day)
-        manifest = correction.publish(forgotten=sorted({*draft.base.forgotten, *(entry.digest for entry in wrong)}))
+        manifest = correction.publish(
+            forgotten=sorted({*draft.base.forgotten, *(entry.digest for entry in wrong)}),
+            last_file_id=max(draft.base.last_file_id, *(entry.file_id for entry in wrong)),
+        )
         rewrite_exports(config, draft.store, manifest)
 
     said = (

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import duckdb
+
 from pulsepath.config import Config
 from pulsepath.engine.connection import explained, working_connection
 from pulsepath.engine.log import LOG_TABLES
@@ -12,8 +14,10 @@ from pulsepath.errors import ConfigError, LakeError
 from pulsepath.lake.damage import with_damage_set_aside
 from pulsepath.lake.manifest import Manifest, TableState, commit, kept_manifests
 from pulsepath.lake.reader import point_readers_at
+from pulsepath.lake.store import Store
 from pulsepath.lake.views import select_files
 from pulsepath.operations.erase import finish_erasure
+from pulsepath.operations.protection import with_protecting_files
 from pulsepath.operations.writing import sole_writer
 from pulsepath.outputs.exports import rewrite_exports
 
@@ -30,30 +34,37 @@ def rollback(config: Config, version: int | None = None) -> str:
         with working_connection(config, store) as db:
             if target.shards != current.shards:
                 staying = {name: resharded(db, writer, name, state) for name, state in staying.items()}
-            forgotten = set(current.forgotten)
-            ledger = target.tables.get("source_files")
-            if forgotten and ledger:  # a file that the target holds is wanted again
-                held = db.execute(f"SELECT digest FROM ({select_files(store, ledger.types, ledger.files)})")
-                forgotten -= {digest for (digest,) in held.fetchall()}
-        tables = target.tables | staying
+            tables = target.tables | staying | with_protecting_files(db, config, writer, checked, target)
+            last_file_id = max([current.last_file_id, *_digests(db, store, checked.tables)])
+            # A file that the new version holds is wanted again.
+            forgotten = sorted({*current.forgotten, *target.forgotten} - {*_digests(db, store, tables).values()})
         damaged = {name for name, state in tables.items() if state.damaged}
         tables |= withhold(config, writer, tables, tables.keys() - damaged)
-        restored = {"day": target.day, "night": target.night, "shards": target.shards}
-        forgotten |= set(target.forgotten)
-        manifest = commit(store, current, kind="rollback", tables=tables, forgotten=sorted(forgotten), **restored)
+        restored = {"day": target.day, "night": target.night, "shards": target.shards, "tables": tables}
+        manifest = commit(store, current, kind="rollback", forgotten=forgotten, last_file_id=last_file_id, **restored)
         point_readers_at(store, manifest)
         rewrite_exports(config, store, manifest)
     return (
         f"Published version {manifest.version}: the tables of version {target.version}, for {target.day}. "
-        "Issued goals and alerts stay. The next run takes in again whatever later files are still in the sources."
+        "Issued goals and alerts stay, and so do files of users, overrides, reports, given goals and contacts; "
+        "`pulsepath forget` takes out a wrong one. The next run takes in again the other later files that are still in "
+        "the sources."
     ) + (f" Damaged: {', '.join(sorted(damaged))}; see `pulsepath verify`." if damaged else "")
 
 
 def _staying(current: Manifest, target: Manifest) -> dict[str, TableState]:
-    """Exclusions, pauses and withdrawals hold too, until the next run. Damaged tables go back with the rest."""
+    """Exclusions, pauses and withdrawals hold without waiting for a run. Damaged tables go back with the rest."""
     whole = {name: state for name, state in current.tables.items() if not (state.damaged and name in target.tables)}
     records = {name: state for name, state in whole.items() if state.issued or name in LOG_TABLES}
     return records | {name: outdated(state) for name, state in whole.items() if state.protects_people and state.rows}
+
+
+def _digests(db: duckdb.DuckDBPyConnection, store: Store, tables: dict[str, TableState]) -> dict[int, str]:
+    """Of the source files, by their numbers."""
+    if (ledger := tables.get("source_files")) is None:
+        return {}
+    rows = select_files(store, ledger.types, ledger.files)
+    return dict(db.execute(f"SELECT file_id, digest FROM ({rows})").fetchall())
 
 
 def _target(current: Manifest, kept: list[Manifest], version: int | None) -> Manifest:

@@ -83,7 +83,7 @@ class Declaration(Section):
     lists_excluded: bool = False
     """The engine keeps the people that it lists out of every public table."""
     protects_people: bool = False
-    """It holds people back from something, so a rollback leaves it in force until a run has built it again."""
+    """It holds people back, so it stays in force through a rollback or new settings, until it is built again."""
     holds_models: bool = False
     """Fitted to people's data, so an erasure empties it."""
 

@@ -1,4 +1,4 @@
-{% from "macros/exercise.sql" import restricted %}
+{% from "macros/exercise.sql" import restricted, restrictions_day %}
 WITH planned AS (
     SELECT
         user_id,
@@ -7,7 +7,7 @@ WITH planned AS (
         least(limit_met_minutes, goal_met_minutes) AS allowed,
         goal_met_minutes,
         unnest(workouts, recursive := true)
-    FROM ({{ restricted("goals", "goal_restrictions", day) }})
+    FROM ({{ restricted("goals", "goal_restrictions", restrictions_day(day)) }})
 )
 
 SELECT

@@ -57,8 +57,23 @@ limits AS (
     ) AS lifts ON stated.user_id = lifts.user_id AND stated.day < lifts.day
 ),
 
+-- When the lake's day has moved back, the rows behind a pause or limit wait for their day again. It holds meanwhile.
+carried AS (
+    SELECT
+        user_id, pause_reason AS cause, paused_since, {{ tomorrow }} AS first_day, furthest_day + 1 AS last_day,
+        note, max_met_minutes, walking_only
+    FROM published.goal_restrictions AS earlier
+    WHERE furthest_day > {{ day }} AND as_of + 1 BETWEEN earlier.first_day AND earlier.last_day AND user_id IN (
+        SELECT user_id FROM landed_external_factors WHERE day > {{ day }}
+        UNION ALL SELECT user_id FROM goal_overrides WHERE day > {{ tomorrow }} AND action <> 'resume'
+        UNION ALL SELECT user_id FROM landed_goals_given WHERE week_start > {{ tomorrow }} AND goal_met_minutes < 1
+    )
+),
+
 spells AS (
     FROM pauses
+    UNION ALL BY NAME
+    FROM carried
     UNION ALL BY NAME
     FROM limits
     UNION ALL BY NAME
@@ -78,7 +93,7 @@ states AS (
         stretches.*,
         min({
             rank: list_position(['warning_sign', 'under_age', 'override', 'zero_goal'], cause),
-            since: spells.first_day,
+            since: coalesce(paused_since, spells.first_day),
             cause: cause,
             note: note
         }) FILTER (cause IS NOT NULL) AS pause,
@@ -97,5 +112,7 @@ SELECT
     coalesce(pause.since, if(highest = 0, first_day, NULL)) AS paused_since,
     pause.note AS note,
     nullif(highest, 0) AS max_met_minutes,
-    walking_only
+    walking_only,
+    {{ day }} AS as_of,
+    greatest({{ day }}, (SELECT max(furthest_day) FROM published.goal_restrictions)) AS furthest_day
 FROM states

@@ -7,6 +7,7 @@ import duckdb
 import pytest
 
 import pulsepath
+from pulsepath.lake.store import LocalStore
 from tests.lakes import Project, traces
 
 EVENTS = "SELECT user_id, ts FROM events ORDER BY ALL"
@@ -103,6 +104,14 @@ def test_repair_falls_back_to_a_kept_version(project):
         (project.lake / path).unlink()
     assert project.cli("verify", "--repair") == 0
     assert project.rows(EVENTS) == before
+
+
+def test_no_other_writer_gets_in_during_a_repair(project, monkeypatch):
+    spoil(oldest_file(project, "sessions"), "flipped", random.Random(0))
+    taken, lock = [], LocalStore.lock
+    monkeypatch.setattr(LocalStore, "lock", lambda store, name, **how: taken.append(name) or lock(store, name, **how))
+    assert project.cli("verify", "--repair") == 0
+    assert taken.count("writer") == 1
 
 
 def test_a_damaged_old_manifest_is_only_a_warning(project, capsys):

@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 
+from pulsepath import nightly
 from tests.lakes import LAST_DAY, Project, killed, traces
 
 PERSON = "p3rson-to-erase"
@@ -104,6 +105,19 @@ def test_an_erasure_killed_at_its_commit_survives_a_rollback(project, after_comm
         project.cli("erase", PERSON)
     assert project.cli("rollback", "--to", 1) == 0
     assert project.rows("SELECT user_id FROM events") == [("someone-else",)]
+    assert traces(project.lake, PERSON) == []
+
+
+@pytest.mark.parametrize("as_task", [False, True])
+def test_a_run_or_a_task_finishes_an_erasure_that_was_killed(project, as_task):
+    project.run("--until", "ingest")
+    with killed(at=lambda name: name.startswith("manifests/")):
+        project.cli("erase", PERSON)
+    assert traces(project.lake, PERSON)
+    if as_task:
+        nightly.run_step(project.config, "ingest", nightly.Request(), "night")
+    else:
+        project.run("--until", "ingest")
     assert traces(project.lake, PERSON) == []
 
 

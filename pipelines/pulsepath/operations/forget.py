@@ -14,8 +14,7 @@ from pulsepath.engine.step import StepResult, build_checked, latest_arrived_day
 from pulsepath.engine.units import open_run
 from pulsepath.errors import PulsepathError
 from pulsepath.ingest.landing import entries_named
-from pulsepath.operations.erase import finish_erasure
-from pulsepath.operations.writing import correcting
+from pulsepath.operations.writing import correcting, sole_writer
 from pulsepath.outputs.exports import rewrite_exports
 from pulsepath.sqltext import literal
 
@@ -32,8 +31,10 @@ class _Taken:
 
 def forget(config: Config, files: Sequence[str]) -> str:
     """Of a file that was overwritten, only the latest version goes: the earlier ones may be other days' good rows."""
-    finish_erasure(config)
-    with correcting(config, "forget") as correction:
+    with (
+        sole_writer(config, "forget") as (current, writer),
+        correcting(config, writer.store, current, "forget") as correction,
+    ):
         draft = correction.night.prepare()
         wrong, n_staying = _choose(draft, files)
         for entry in wrong:

@@ -9,11 +9,10 @@ from pulsepath.engine.states import described, due_for_rebuild
 from pulsepath.engine.step import StepResult, build_checked
 from pulsepath.errors import PulsepathError
 from pulsepath.ingest.landing import land_again
-from pulsepath.lake.damage import damaged_files, with_damage_set_aside
+from pulsepath.lake.damage import with_damage_set_aside
 from pulsepath.lake.entrances import rebuild_entrances
 from pulsepath.lake.manifest import DataFile, Manifest, commit, damaged_versions, kept_manifests, manifest_name
 from pulsepath.lake.store import Store
-from pulsepath.operations.erase import finish_erasure
 from pulsepath.operations.recovery import recover
 from pulsepath.operations.writing import Correction, correcting, sole_writer
 from pulsepath.outputs.exports import damaged_exports, rewrite_exports
@@ -21,15 +20,14 @@ from pulsepath.outputs.exports import damaged_exports, rewrite_exports
 
 def repair_lake(config: Config) -> tuple[list[str], list[str]]:
     """A line for each thing that was mended, and for each that is lost."""
-    finish_erasure(config)
     mended, lost = list[str](), list[str]()
     with sole_writer(config, "repair") as (manifest, writer):
         store = writer.store
         manifest = _mend_manifests(store, manifest, mended, lost)
-    if damaged_files(store, manifest):
-        with correcting(config, "repair") as correction, explained("repair"):
-            _mend_tables(correction, mended, lost)
-    with sole_writer(config, "repair") as (manifest, _):
+        *older, checked = with_damage_set_aside(store, list(map(described, kept_manifests(store))))
+        if any(state.damaged for state in checked.tables.values()):
+            with correcting(config, store, manifest, "repair") as correction, explained("repair"):
+                manifest = _mend_tables(correction, checked, older, mended, lost)
         rebuild_entrances(store, manifest)
         for name in damaged_exports(store):
             store.delete(name)
@@ -52,9 +50,10 @@ def _mend_manifests(store: Store, manifest: Manifest, mended: list[str], lost: l
     return manifest
 
 
-def _mend_tables(correction: Correction, mended: list[str], lost: list[str]) -> None:
+def _mend_tables(
+    correction: Correction, damaged: Manifest, older: list[Manifest], mended: list[str], lost: list[str]
+) -> Manifest:
     draft = correction.night.draft
-    *older, damaged = with_damage_set_aside(draft.store, list(map(described, kept_manifests(draft.store))))
     tables, missing = dict(damaged.tables), dict[str, int]()
     for name, state in damaged.tables.items():
         if state.damaged and (state.is_derived or state.emptied_by_erasure):
@@ -79,7 +78,7 @@ def _mend_tables(correction: Correction, mended: list[str], lost: list[str]) -> 
     for name, rows in missing.items():
         if rows > 0:
             lost += _losses(draft, name, rows, damaged.tables[name].damaged)
-    correction.publish(night=draft.base.night)
+    return correction.publish(night=draft.base.night)
 
 
 def _losses(draft: Draft, name: str, rows: int, files: list[DataFile]) -> Iterator[str]:

@@ -16,7 +16,6 @@ from pulsepath.lake.manifest import Manifest, TableState, commit, kept_manifests
 from pulsepath.lake.reader import point_readers_at
 from pulsepath.lake.store import Store
 from pulsepath.lake.views import select_files
-from pulsepath.operations.erase import finish_erasure
 from pulsepath.operations.protection import with_protecting_files
 from pulsepath.operations.writing import sole_writer
 from pulsepath.outputs.exports import rewrite_exports
@@ -24,7 +23,6 @@ from pulsepath.outputs.exports import rewrite_exports
 
 def rollback(config: Config, version: int | None = None) -> str:
     """What was issued to people, and the log of runs, stay as they are now: those things did happen."""
-    finish_erasure(config)
     with sole_writer(config, "rollback") as (current, writer), explained("roll back"):
         store = writer.store
         target = _target(current, [manifest for manifest in kept_manifests(store) if manifest.day], version)

@@ -7,12 +7,10 @@ from pulsepath.lake.cleanup import drop_old_versions
 from pulsepath.lake.damage import refuse_damage
 from pulsepath.lake.manifest import commit, published
 from pulsepath.lake.reader import point_readers_at
-from pulsepath.operations.erase import finish_erasure
 from pulsepath.operations.writing import sole_writer
 
 
 def upkeep(config: Config) -> str:
-    finish_erasure(config)
     with sole_writer(config, "upkeep") as (_, writer), explained("merge files"):
         store = writer.store
         before = after = published(store)

@@ -1,4 +1,4 @@
-"""What every command that changes a lake between runs starts and ends with."""
+"""What every command that changes a lake starts and ends with."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,11 +12,27 @@ from pulsepath.engine.staging import run_folder
 from pulsepath.engine.step import build_tables
 from pulsepath.errors import LakeError
 from pulsepath.lake.cleanup import drop_leftovers
+from pulsepath.lake.erasure import JOURNAL
 from pulsepath.lake.leftovers import claim
 from pulsepath.lake.manifest import Manifest, latest_despite_damage, restore_newest
-from pulsepath.lake.store import open_store
+from pulsepath.lake.store import Store, open_store
 from pulsepath.lake.writer import Writer
+from pulsepath.operations.erasing.journal import finish_erasure
 from pulsepath.steps import BUILD_STEPS, BY_NAME, EVALUATE
+
+
+@contextmanager
+def writer_lock(config: Config, *, shared: bool = False) -> Iterator[Store]:
+    """The one way to take the writer's lock. An erasure that was killed is finished first, with the lock held alone."""
+    store = open_store(config.lake_location)
+    if shared and store.read(JOURNAL) is not None:
+        with writer_lock(config):
+            pass
+    with store.lock("writer", shared=shared):
+        if not shared and store.read(JOURNAL) is not None:
+            with _writing(store, "erasure") as (current, writer):
+                finish_erasure(config, current, writer)
+        yield store
 
 
 @contextmanager
@@ -25,15 +41,8 @@ def sole_writer(config: Config, task: str) -> Iterator[tuple[Manifest, Writer]]:
     store = open_store(config.lake_location)
     if not (store.names("manifests") or latest_despite_damage(store).version):
         raise LakeError(f"nothing is published in {store.location} yet, so nothing was found or changed")
-    with store.lock("writer"):
-        current = latest_despite_damage(store)
-        restore_newest(store)
-        writer = Writer(store, run_folder(current, task), current.shards, current.day or current.published_at.date())
-        claim(store, writer.folder)
-        try:
-            yield current, writer
-        finally:
-            drop_leftovers(store, writer.folder)
+    with writer_lock(config) as store, _writing(store, task) as (current, writer):
+        yield current, writer
 
 
 @dataclass(frozen=True)
@@ -54,11 +63,31 @@ class Correction:
 
 
 @contextmanager
-def correcting(config: Config, kind: str) -> Iterator[Correction]:
-    with sole_writer(config, kind) as (current, writer):
-        if current.day is None:
-            raise LakeError(f"no night is published in {writer.store.location} yet")
-        yield Correction(Night(config, writer.store, Request(current.day, current.day), kind), kind)
+def correcting(config: Config, store: Store, current: Manifest, kind: str) -> Iterator[Correction]:
+    """For a caller that is the sole writer."""
+    if current.day is None:
+        raise LakeError(f"no night is published in {store.location} yet")
+    night = Night(config, store, Request(current.day, current.day), kind)
+    with _claimed(store, night.draft.folder):
+        yield Correction(night, kind)
+
+
+@contextmanager
+def _writing(store: Store, task: str) -> Iterator[tuple[Manifest, Writer]]:
+    current = latest_despite_damage(store)
+    restore_newest(store)
+    writer = Writer(store, run_folder(current, task), current.shards, current.day or current.published_at.date())
+    with _claimed(store, writer.folder):
+        yield current, writer
+
+
+@contextmanager
+def _claimed(store: Store, folder: str) -> Iterator[None]:
+    claim(store, folder)
+    try:
+        yield
+    finally:
+        drop_leftovers(store, folder)
 
 
 def _was_built(manifest: Manifest, name: str) -> bool:

@@ -17,7 +17,7 @@ from pulsepath.errors import ConfigError, PulsepathError
 from pulsepath.lake.cleanup import drop_leftovers
 from pulsepath.lake.manifest import Manifest, published
 from pulsepath.lake.store import Store, open_store
-from pulsepath.operations.erase import finish_erasure
+from pulsepath.operations.writing import writer_lock
 from pulsepath.outputs.exports import update_after_failure
 from pulsepath.outputs.health import lateness
 from pulsepath.steps import BUILD_STEPS, BY_NAME, EVALUATE, STEPS, Step, prerequisites
@@ -70,9 +70,8 @@ def run_step(config: Config, name: str, request: Request, run_key: str) -> StepR
 
     Earlier steps that are missing or out of date are done first, so any task can be cleared and run again.
     """
-    finish_erasure(config)
-    store, step = open_store(config.lake_location), BY_NAME[name]
-    with store.lock("writer", shared=True), _failure_shown(config, store):
+    step = BY_NAME[name]
+    with writer_lock(config, shared=True) as store, _failure_shown(config, store):
         if name not in BUILD_STEPS:
             return _deliver(config, store, step, request)
         night = Night(config, store, request, f"task {run_key}")
@@ -95,9 +94,7 @@ def evaluate(config: Config) -> Outcome:
 
 @contextmanager
 def _sole_writer(config: Config, request: Request) -> Iterator[Night]:
-    finish_erasure(config)
-    store = open_store(config.lake_location)
-    with store.lock("writer"):
+    with writer_lock(config) as store:
         night = Night(config, store, request, "sole writer")
         drop_leftovers(store, night.draft.folder)
         try:

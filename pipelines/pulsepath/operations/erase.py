@@ -6,12 +6,11 @@ from pulsepath.config import Config
 from pulsepath.engine.connection import explained, working_connection
 from pulsepath.errors import ConfigError, PulsepathError
 from pulsepath.ingest.erasure import identities
-from pulsepath.lake.erasure import JOURNAL, salted_hash
+from pulsepath.lake.erasure import salted_hash
 from pulsepath.lake.manifest import Manifest
-from pulsepath.lake.store import open_store
 from pulsepath.operations.erasing.journal import Journal, carry_out, conclude, versions_to_scrub
 from pulsepath.operations.erasing.search import Search
-from pulsepath.operations.writing import sole_writer, writer_lock
+from pulsepath.operations.writing import sole_writer
 
 
 def erase(config: Config, user_ids: Sequence[str]) -> str:
@@ -60,9 +59,3 @@ def _account(n_found: int, n_earlier: int, versions: list[Manifest], manifest: M
             f"{unread} damaged file(s) could not be searched, and were deleted; run `pulsepath verify --repair`."
         )
     return " ".join(said)
-
-
-def finish_erasure(config: Config) -> None:
-    if open_store(config.lake_location).read(JOURNAL) is not None:
-        with writer_lock(config):
-            pass

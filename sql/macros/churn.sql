@@ -13,47 +13,55 @@ CASE WHEN {{ unobserved_days(start, start ~ " + " ~ length) }} = 0 THEN 0 ELSE C
 {% endmacro %}
 
 {#
-Each day from the date `first` to the date `last` on which a user had not churned, with the length of the gap that it
-lies in. Only logins up to the date `known_on` close a gap.
+Each silence in which its user had not yet churned on some day from the date `first` to the date `last`. Those days are
+`range(start, stop)` days after `last_login`. Only logins up to the date `known_on` end a silence.
 #}
-{% macro days_at_risk(logins, spells, first, last, known_on, silent_days) %}
-{% set first_day %}{{ first }}{% endset %}
+{% macro silences(logins, spells, first, last, known_on, silent_days) %}
 {% set last_day %}{{ last }}{% endset %}
-{% set known_day %}{{ known_on }}{% endset %}
-WITH lost AS ({{ spells_by_user(spells) }}),
+WITH lost AS MATERIALIZED ({{ spells_by_user(spells) }}),
 
 gaps AS (
-    SELECT
-        user_id,
-        day AS last_login,
-        login_days,
-        unobserved,
-        lead(day) OVER history AS next_login,
-        lead(gap_days) OVER history AS next_gap_days
-    FROM {{ logins | name }} LEFT JOIN lost USING (user_id)
-    WHERE day <= {{ known_on }} AND {{ first }} - day - {{ unobserved_days("day", first_day) }} < {{ silent_days }}
-    WINDOW history AS (PARTITION BY user_id ORDER BY day)
+    SELECT user_id, previous_login AS last_login, login_days - 1 AS login_days, day AS next_login, gap_days AS next_gap_days
+    FROM {{ logins | name }}
+    WHERE day > {{ first }} AND day <= {{ known_on }} AND previous_login <= {{ last }}
+    UNION ALL
+    SELECT user_id, max(day), max(login_days), NULL, NULL
+    FROM {{ logins | name }}
+    WHERE day <= {{ known_on }} AND day > (
+        SELECT {{ first }} - {{ silent_days }} - coalesce(max({{ unobserved_days("DATE '1900-01-01'", last_day) }}), 0) FROM lost
+    )
+    GROUP BY user_id
 ),
 
-days AS (
-    SELECT
-        *,
-        last_login + CAST(unnest(range(
-            greatest({{ first }} - last_login, 0),
-            least(
-                next_login - last_login,
-                {{ last }} - last_login + 1,
-                {{ silent_days }} + {{ unobserved_days("last_login", last_day) }}
-            )
-        )) AS INTEGER) AS day
-    FROM gaps
+spans AS (
+    SELECT *, greatest({{ first }} - last_login, 0) AS start, least(next_login, {{ last }} + 1) - last_login AS length FROM gaps
 )
 
+SELECT
+    * EXCLUDE (next_login, length, unobserved),
+    CAST(CASE
+        WHEN length <= {{ silent_days }} THEN length
+        ELSE least(length, {{ silent_days }} + {{ unobserved_days("last_login", last_day) }})
+    END AS INTEGER) AS stop
+FROM spans LEFT JOIN lost USING (user_id)
+WHERE start < stop
+{% endmacro %}
+
+{#
+The days of `silences` on which the user had not churned. The condition `worth_a_look` comes before any unobserved days
+are counted, which is the dear part.
+#}
+{% macro days_at_risk(silences, spells, known_on, silent_days, worth_a_look="true") %}
+{% set known_day %}{{ known_on }}{% endset %}
 SELECT
     *,
     day - last_login - {{ unobserved_days("last_login", "day") }} AS observed_silent_days,
     {{ unobserved_days("day", known_day) }} AS unobserved_after
-FROM days
+FROM (
+    FROM (SELECT *, last_login + CAST(unnest(range(start, stop)) AS INTEGER) AS day FROM {{ silences | safe }})
+    WHERE {{ worth_a_look | safe }}
+)
+LEFT JOIN ({{ spells_by_user(spells) }}) USING (user_id)
 WHERE observed_silent_days < {{ silent_days }}
 {% endmacro %}
 

@@ -25,9 +25,9 @@ def model():
     return RiskModel.fit(TRAINING, DAY, K, QUICK, seed=0)
 
 
-def decision(training, incumbent=None, day=DAY, silent_days=K):
+def decision(training, incumbent=None, day=DAY, silent_days=K, **options):
     trial = silences(1500, *trial_period(day, silent_days), seed=3)[0]
-    return decide(training, trial, incumbent, day=day, silent_days=silent_days, settings=QUICK, seed=0)
+    return decide(training, trial, incumbent, day=day, silent_days=silent_days, settings=QUICK, seed=0, **options)
 
 
 def test_every_member_finds_the_planted_probabilities(model):
@@ -95,6 +95,16 @@ def test_a_worse_model_does_not_replace_the_served_one_until_that_is_old():
 def test_a_better_model_replaces_the_served_one():
     poor = decision(shuffled(TRAINING)).served
     assert decision(TRAINING, poor, TOMORROW).served.trained_on == TOMORROW
+
+
+def test_a_twin_lasts_its_week_unless_its_days_change_and_the_model_is_fitted_every_night():
+    monday = decision(TRAINING).served
+    tuesday = decision(TRAINING, monday, TOMORROW, changed_from=DAY)
+    assert tuesday.served.twin is monday.twin
+    assert tuesday.served.trained_on == TOMORROW
+    assert tuesday.served.model is not monday.model
+    assert "incumbent" in decision(TRAINING, monday, DAY + timedelta(days=7), changed_from=DAY).scores
+    assert "incumbent" in decision(TRAINING, monday, TOMORROW, changed_from=DAY - timedelta(days=99)).scores
 
 
 def test_a_model_of_another_churn_definition_is_not_kept():

@@ -119,8 +119,14 @@ def test_a_rerun_leaves_what_was_issued(lake, copy):
         assert copy.rows(query) == lake.rows(query)
 
 
-def test_the_next_night_tries_the_stored_model_and_keeps_one(copy):
-    day = DAY + timedelta(days=1)
+def test_the_next_night_fits_a_model_and_keeps_the_twin(lake, copy):
+    day, stored = DAY + timedelta(days=1), "SELECT trained_on, md5(twin) FROM churn_model_store"
+    copy.put("events", events({"newcomer": [day]}, through=day), append=True).build("churn_risk", day=day)
+    assert copy.rows(stored) == [(day, lake.rows(stored)[0][1])]
+
+
+def test_the_next_week_tries_the_stored_model_and_keeps_one(copy):
+    day = DAY + timedelta(days=7)
     copy.put("events", events(LOGINS, through=day)).build("churn_risk", day=day)
     briers = dict(copy.rows("SELECT model, brier FROM churn_models WHERE trained_on = ?", [day]))
     [(served,)] = copy.rows("SELECT model FROM churn_models WHERE trained_on = ? AND served", [day])

@@ -42,7 +42,8 @@ def build(run: Run) -> None:
     if len(listed):
         run.db.register("listed", listed)
         earliest = listed["last_seen"].min().date()
-        run.write("churn_alerts", run.render_file("churn_alerts/openers.sql", earliest=earliest, phrases=PHRASES))
+        openers = run.render_file("churn_alerts/openers.sql", earliest=earliest, phrases=PHRASES)
+        run.write("churn_alerts", run.db.sql(openers).to_arrow_table())  # a query would be planned twice
         order = "in the order of the gain from contact" if model else "in the order of a rule"
         run.note(f"{len(listed):,} listed, {order}; {len(ranked) - len(chosen):,} more qualified")
     if len(held_out):

@@ -6,6 +6,7 @@ from typing import Self
 
 import pandas as pd
 
+from pulsepath.churn import histories
 from pulsepath.churn.definition import silent_days_on
 from pulsepath.churn.selection import trial_period
 from pulsepath.churn.user_days import UserDays
@@ -32,7 +33,17 @@ class Features:
         """For a query with `user_id` and `day`, in that order. Its other columns are kept in `about`."""
         run.db.execute(f"CREATE OR REPLACE TEMP TABLE landmarks AS {landmarks}")
         about = run.db.table("landmarks").columns
-        rows = run.db.execute(self._sql(run, "churn_risk/features.sql")).df()
+        run.db.execute(f"CREATE OR REPLACE TEMP TABLE wanted AS {run.render_file('churn_risk/wanted.sql')}")
+        metrics = run.config.metrics
+        amounts = ["app_" * (amount in metrics.app) + amount for amount in metrics.amounts]
+        wanted, logins = (
+            histories.in_order(run.db.sql(query).to_arrow_table())
+            for query in ("FROM wanted", run.render_file("churn_risk/own_logins.sql", amounts=amounts))
+        )
+        windows = histories.windows(metrics.window_days, amounts)
+        run.db.register("own_logins", logins)
+        run.db.register("sums", histories.with_history(wanted, logins, windows, self.silent_days))
+        rows = run.db.execute(self._sql(run, "churn_risk/features.sql", amounts=amounts, windows=windows)).df()
         return UserDays(rows[about], rows.drop(columns=about))
 
     def risk_sample(self, run: Run, day: date) -> tuple[UserDays, UserDays]:

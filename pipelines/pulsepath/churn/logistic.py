@@ -22,7 +22,7 @@ class Scale(NamedTuple):
 
     @classmethod
     def of(cls, X: np.ndarray) -> Self:
-        unit, has_gaps = np.array([_unit(column) for column in X.T]), np.isnan(X).any(axis=0)
+        unit, has_gaps = np.array([_unit(column) for column in X.T.copy()]), np.isnan(X).any(axis=0)
         terms = _terms(X, unit, has_gaps)
         spread = terms.std(axis=0)
         return cls(unit, has_gaps, terms.mean(axis=0), np.where(spread < 1e-9, np.inf, spread))
@@ -59,11 +59,13 @@ def ridge_logistic(terms: np.ndarray, outcome: np.ndarray, prior_variance: float
 
 
 def _unit(column: np.ndarray) -> float:
-    sizes = np.abs(column[np.abs(column) > 0])
+    sizes = np.abs(column)
+    sizes = sizes.compress(sizes > 0)
     if not len(sizes):
         return 1.0
     return float(sizes.max() if (column < 0).any() else np.quantile(sizes, 0.05))
 
 
 def _terms(X: np.ndarray, unit: np.ndarray, has_gaps: np.ndarray) -> np.ndarray:
-    return np.column_stack([np.arcsinh(np.nan_to_num(X) / unit), np.isnan(X[:, has_gaps])])
+    gaps = np.isnan(X)
+    return np.column_stack([np.arcsinh(np.where(gaps, 0, X) / unit), gaps[:, has_gaps]])

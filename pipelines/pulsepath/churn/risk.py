@@ -44,7 +44,14 @@ def _train(run: Run, features: Features, day: date) -> Served:
     training, trial = features.risk_sample(run, day)
     incumbent, settings = None if run.backfill else stored_model(run), run.config.churn
     decision = decide(
-        training, trial, incumbent, day=day, silent_days=features.silent_days, settings=settings, seed=run.config.seed
+        training,
+        trial,
+        incumbent,
+        day=day,
+        silent_days=features.silent_days,
+        settings=settings,
+        seed=run.config.seed,
+        changed_from=date.min if run.settings_changed else run.changed.get("login_traits", day),
     )
     _record(run, day, training, decision)
     served = decision.served

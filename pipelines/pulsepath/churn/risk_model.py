@@ -62,8 +62,9 @@ class RiskModel:
     def predict(self, rows: UserDays) -> dict[str, np.ndarray]:
         """The probability of churn by each member, and by their mean. A forest's is S(k) / S(days since login)."""
         X = self.encode(rows)
+        numbers = X.to_numpy(float)
         members = {
-            name: forest.predict_survival(X.to_numpy(float), [self.silent_days], silent_so_far(rows))[:, 0]
+            name: forest.predict_survival(numbers, [self.silent_days], silent_so_far(rows))[:, 0]
             for name, forest in self.forests.items()
         }
         members["logistic"] = self.logistic.predict(_without_calendar(X).to_numpy(float))

@@ -1,7 +1,8 @@
 """Which risk model is served. Every comparison is on days that none of the compared fits has seen.
 
 A served model has learned from every day up to its own, so it cannot be tried on any of them. Its *twin* stands in:
-the same model, fitted only to what was known before the trial began.
+the same model, fitted only to what was known before the trial began. One more day hardly moves a twin, so it
+is fitted once a week, and stands in for each night's model until then.
 """
 
 from collections.abc import Callable
@@ -56,8 +57,12 @@ def decide(
     silent_days: int,
     settings: ChurnSettings,
     seed: int,
+    changed_from: date = date.min,
 ) -> Decision:
-    """`trial` holds user-days of `trial_period`. Raises TooLittleData where no model can be served."""
+    """`trial` holds user-days of `trial_period`. Raises TooLittleData where no model can be served.
+
+    `changed_from` is the earliest day whose rows may differ from those that the incumbent was fitted to.
+    """
     if incumbent and (
         incumbent.model.silent_days != silent_days
         or not 0 < (day - incumbent.trained_on).days <= settings.max_model_age_days
@@ -65,8 +70,11 @@ def decide(
         incumbent = None
     start, twin = trial_period(day, silent_days)[0], None
     if trial.n_users() >= settings.min_churners:
-        with suppress(TooLittleData):
-            twin = RiskModel.fit(training, start, silent_days, settings, seed)
+        if incumbent and incumbent.twin and _same_week(incumbent.trained_on, day) and changed_from > start:
+            twin, incumbent = incumbent.twin, None
+        else:
+            with suppress(TooLittleData):
+                twin = RiskModel.fit(training, start, silent_days, settings, seed)
     if twin is None:
         model = RiskModel.fit(training, day, silent_days, settings, seed)
         return Decision(Served(BLEND, day, model, None), "there is too little history yet for a forward trial")
@@ -93,6 +101,10 @@ def past_rate(
     past = Silences.known_on(day, training, silent_days)
     weights = 1 / training.about["chance_drawn"].to_numpy()[past.matured]
     return rate_by_level(level(training)[past.matured], past.churned[past.matured], level(rows), weights)
+
+
+def _same_week(one: date, other: date) -> bool:
+    return one.isocalendar()[:2] == other.isocalendar()[:2]
 
 
 def _best(forecasts: dict[str, np.ndarray], churned: np.ndarray, users: np.ndarray) -> str:

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from pandas.api.extensions import ExtensionArray
 
 CALENDAR = ("week_of_year", "weekday", "last_login_weekday", "segment_gap_days")
 """Features that follow the calendar. A straight line through them would be extrapolated as a trend."""
@@ -44,15 +45,15 @@ class UserDays:
 
     def varying(self) -> list[str]:
         """The features that could tell these rows apart."""
-        return [
-            str(name)
-            for name, column in self.features.items()
-            if not (column.isna().all() or column.eq(column.iloc[0]).all())
-        ]
+        return [str(name) for name, column in self.features.items() if _varies(column.array)]
 
     def select(self, names: Iterable[str]) -> pd.DataFrame:
         """A feature that has gone since a model was fitted, such as a session type, is unknown."""
         return self.features.reindex(columns=list(names))
+
+
+def _varies(values: ExtensionArray) -> bool:
+    return not (values.isna().all() or (values == values[0]).all())
 
 
 class TooLittleData(Exception):

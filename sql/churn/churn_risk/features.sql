@@ -1,54 +1,21 @@
-{# The rows of `landmarks`, each with its user's features at the end of its day. Nothing later is read. #}
+{#
+The rows of `landmarks`, each with its user's features at the end of its day. Nothing later is read. `sums` is
+`wanted` with what `churn/histories.py` finds in `own_logins`.
+#}
 {% from "macros/exercise.sql" import goals_shown %}
 {% from "macros/gaps.sql" import exo_references, with_gap_indicators with context %}
 {% from "macros/observed.sql" import spells_by_user, unobserved_days %}
-{% from "macros/standings.sql" import on_the_day, standings_on, with_trailing_sums with context %}
-{% set amounts = [] %}
-{% for amount in config.metrics.amounts %}{% set _ = amounts.append("app_" * (amount in config.metrics.app) + amount) %}{% endfor %}
-{% set short_windows, long_windows = (config.metrics.window_days + [7, 30]) | unique | list, [90, 180, 365] %}
-{% set long_windows = long_windows | reject("in", short_windows) | list %}
+{% from "macros/standings.sql" import on_the_day with context %}
 
--- Logins are measured on each user's own calendar, from which their unobserved days are cut out, so that an outage
--- lengthens no gap and thins no window. `day` is on that calendar, and `real_day` on everyone's.
-WITH wanted AS MATERIALIZED (
-    SELECT user_id, real_day, real_day - {{ unobserved_days("DATE '1900-01-01'", "real_day") }} AS day
-    FROM (SELECT DISTINCT user_id, day AS real_day FROM landmarks)
-    LEFT JOIN ({{ spells_by_user("unobserved_spells") }}) USING (user_id)
-),
-
-wanted_days AS MATERIALIZED (SELECT DISTINCT user_id, day FROM wanted),
-
-own_logins AS MATERIALIZED (
-    SELECT login.user_id, observed_day AS day, gap_days, login_days, {% for amount in amounts %} {{ amount | name }}, {% endfor %}
-    FROM login_traits AS login
-    JOIN (SELECT user_id, max(real_day) AS latest FROM wanted GROUP BY user_id) AS own
-        ON login.user_id = own.user_id AND login.day <= latest
-),
-
--- Finding each last login sorts them all, so its other columns are fetched afterwards.
-standings AS MATERIALIZED (
+WITH standings AS MATERIALIZED (
     SELECT *, CAST(date_trunc('week', real_day + 1) AS DATE) - 7 AS week_start
-    FROM ({{ standings_on("wanted_days", "(SELECT user_id, day FROM own_logins)") }})
-    JOIN wanted USING (user_id, day)
-    JOIN (SELECT * RENAME (day AS real_login_day, observed_day AS last_login) FROM login_traits) USING (user_id, last_login)
+    FROM (SELECT * RENAME (day AS real_login_day) FROM login_traits) JOIN sums USING (user_id, real_login_day)
 ),
-
-returns AS (
-    SELECT wanted_days.*, count(*) AS n_comebacks
-    FROM wanted_days
-    JOIN own_logins AS login ON wanted_days.user_id = login.user_id AND login.day <= wanted_days.day
-    WHERE gap_days > {{ silent_days }}
-    GROUP BY ALL
-),
-
-short_sums AS ({{ with_trailing_sums("wanted_days", short_windows, amounts, "own_logins") }}),
-
-long_sums AS ({{ with_trailing_sums("wanted_days", long_windows, ["actions"], "own_logins") }}),
 
 -- The segment's references are taken every fourth week: one for each day of two years would cost more than all the rest.
 gaps AS (
     SELECT
-        user_id,
+        person AS user_id,
         real_day,
         real_day - CAST((real_day - DATE '1900-01-01') % 28 AS INTEGER) AS day,
         segment,
@@ -59,9 +26,11 @@ gaps AS (
     FROM standings
 ),
 
+own_gaps AS (SELECT person AS user_id, login_days, gap_days FROM own_logins),
+
 indicators AS (
-    SELECT user_id, real_day, ecdf_endo, ecdf_exo, endo_days AS personal_churn_days, exo_days AS segment_gap_days
-    FROM ({{ with_gap_indicators("gaps", "own_logins", "(" ~ exo_references("gaps", "gap_counts") ~ ")") }})
+    SELECT user_id AS person, real_day, ecdf_endo, ecdf_exo, endo_days AS personal_churn_days, exo_days AS segment_gap_days
+    FROM ({{ with_gap_indicators("gaps", "own_gaps", "(" ~ exo_references("gaps", "gap_counts") ~ ")") }})
 ),
 
 session_mix AS (
@@ -178,7 +147,7 @@ features AS (
         standings.lifetime_days / nullif(login_days - 1, 0) AS mean_gap_days,
         (days_since_login + 1) / mean_gap_days AS silence_in_mean_gaps,
         longest_silence_days,
-        coalesce(n_comebacks, 0) AS comebacks,
+        comebacks,
         comebacks / nullif(login_days - 1, 0) AS comeback_share,
         {% for amount in amounts %} {{ amount | name }} AS {{ ("last_login_" + amount) | name }}, {% endfor %}
         actions_ever,
@@ -193,17 +162,15 @@ features AS (
         weekofyear(real_day) AS week_of_year,
         isodow(real_day) AS weekday,
         isodow(real_login_day) AS last_login_weekday,
-        indicators.* EXCLUDE (user_id, real_day),
-        short_sums.* EXCLUDE (user_id, day),
-        {% if long_windows %} long_sums.* EXCLUDE (user_id, day), {% endif %}
+        indicators.* EXCLUDE (person, real_day),
+        {% for length, summed in windows.items() %}
+        {% for amount in ["login_days"] + summed %} {{ "%s_%dd" | format(amount, length) | name }}, {% endfor %}
+        {% endfor %}
         {% if session_types %} session_mix.* EXCLUDE (user_id, real_login_day), {% endif %}
         exercise.* EXCLUDE (user_id, real_day, scale_7d, scale_30d),
         weeks.* EXCLUDE (user_id, week_start)
     FROM standings
-    JOIN short_sums USING (user_id, day)
-    JOIN long_sums USING (user_id, day)
-    JOIN indicators USING (user_id, real_day)
-    LEFT JOIN returns USING (user_id, day)
+    JOIN indicators USING (person, real_day)
     LEFT JOIN session_mix USING (user_id, real_login_day)
     LEFT JOIN removals USING (user_id, real_day)
     LEFT JOIN exercise USING (user_id, real_day)

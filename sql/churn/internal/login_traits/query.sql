@@ -55,6 +55,7 @@ SELECT
     login.*,
     login.observed_day - coalesce(earlier.observed_day - earlier.lifetime_days, min(login.observed_day) OVER so_far)
         AS lifetime_days,
+    coalesce(lag(login.day) OVER so_far, earlier.day) AS previous_login,
     coalesce(lag(login.gap_days) OVER so_far, earlier.gap_days) AS gap_before_days,
     coalesce(earlier.log_gaps, 0) + coalesce(sum(CAST(1000 * ln(login.gap_days) AS INTEGER)) OVER so_far, 0) AS log_gaps,
     coalesce(earlier.actions_ever, 0) + sum(login.actions) OVER so_far AS actions_ever,

@@ -103,18 +103,23 @@ def _holds_labels(column: Any) -> bool:
 
 
 def _edges_and_means(numbers: np.ndarray, max_bins: int) -> tuple[np.ndarray, np.ndarray]:
-    values, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
-    if len(values) < 2:
+    ordered = np.sort(numbers)
+    ordered = ordered[: ordered.searchsorted(np.nan)]
+    changes = (ordered[1:] != ordered[:-1]).nonzero()[0] + 1
+    if not len(changes):
         return np.empty(0), np.empty(0)
+    bounds = np.concatenate([[0], changes, [len(ordered)]])
+    values, counts = ordered[bounds[:-1]], bounds[1:] - bounds[:-1]
     starts = np.arange(len(values))
     if len(values) > max_bins:
         # A very common value, such as zero, counts for one bin at most and leaves the others to the rest.
-        weights = np.minimum(counts, counts.sum() // max_bins)
+        weights = np.minimum(counts, len(ordered) // max_bins)
         quantiles = np.arange(max_bins) * weights.sum() / max_bins
-        starts = np.unique(np.searchsorted(np.cumsum(weights) - weights, quantiles).clip(max=len(values) - 1))
+        starts = (weights.cumsum() - weights)[:-1].searchsorted(quantiles)
+        starts = starts[np.append(True, starts[1:] != starts[:-1])]
     below, above = values[starts[1:] - 1], values[starts[1:]]
     middle = below / 2 + above / 2
-    scaled = values / np.abs(values).max()  # the test ignores scale, and squares must not overflow
+    scaled = values / max(-values[0], values[-1])  # the test ignores scale, and squares must not overflow
     means = np.add.reduceat(scaled * counts, starts) / np.add.reduceat(counts, starts)
     return np.where(middle < above, middle, below), means
 

@@ -1,5 +1,7 @@
 """The tree builder that the three forests share."""
 
+import threading
+from collections.abc import Iterable
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -7,7 +9,7 @@ import numpy as np
 
 from pulsepath.survival.association import centre, explained_by_factor, explained_by_number, log_p_value, rescore
 from pulsepath.survival.binning import BinnedFeatures
-from pulsepath.survival.cuts import COUNT, SUM, best_cut, tally
+from pulsepath.survival.cuts import Bins, best_cut, collect, tally_exposures, tally_scores
 from pulsepath.survival.kernels import kernel, subroutine
 from pulsepath.survival.leaves import Timeline
 from pulsepath.survival.nonparametric import RiskSets
@@ -41,6 +43,8 @@ class TreeBuilder:
     ) -> None:
         self._features, self._subjects, self._share, self._rule, self._limits = features, subjects, share, rule, limits
         self._n_subjects, self._n_times = int(subjects.max()) + 1, len(sets.times)
+        self._n_features = len(features.n_codes)
+        self._level_bytes = (features.n_codes[features.is_factor].max(initial=1) + 7) // 8
         self._timeline = Timeline.of(sets)
         # Whatever the rule needs of a row fits in eight bytes, which move with the row as nodes are split.
         if rule is Rule.NODE_SCORES:
@@ -50,21 +54,19 @@ class TreeBuilder:
             self._outcomes = np.where(sets.event, -1, 1) * sets.exposure()
         else:
             self._outcomes = sets.event - sets.exposure()
+        self._per_thread = threading.local()
 
     def grow(self, seed: int) -> Trees:
-        features, limits = self._features, self._limits
         chosen, stream = draw_subjects(seed, self._n_subjects, self._share)
         rows = np.flatnonzero(chosen.take(self._subjects))
         outcomes = self._outcomes.take(rows)
-        n_rows, n_features, n_codes = len(rows), len(features.n_codes), features.bin_means.shape[1]
-        max_leaves = max(1, n_rows // limits.min_leaf)
-        level_bytes = (features.n_codes[features.is_factor].max(initial=1) + 7) // 8
+        max_leaves = max(1, len(rows) // self._limits.min_leaf)
         nodes, leaves = np.empty((2 * max_leaves, 4), np.uint32), np.empty((max_leaves, 3), np.uint32)
-        level_sets, gains = np.empty((max_leaves, level_bytes), np.uint8), np.zeros((1, n_features))
-        leaf_of_row = np.full(len(self._subjects), -1, np.int32)
+        level_sets, gains = np.empty((max_leaves, self._level_bytes), np.uint8), np.zeros((1, self._n_features))
+        leaf_of_row = np.zeros(len(self._subjects), np.uint32)
         sizes = _grow(
-            *features,
-            *limits,
+            *self._features,
+            *self._limits,
             int(self._rule),
             self._n_times,
             stream,
@@ -76,24 +78,36 @@ class TreeBuilder:
             leaves,
             leaf_of_row,
             gains[0],
-            pending=np.empty((max_leaves + 1, 5), np.int64),
-            candidates=np.arange(n_features, dtype=np.uint32),
-            drawn=np.empty((limits.n_drawn, n_rows), features.codes.dtype),
-            evidence=np.empty((limits.n_drawn, 2)),
-            scores=np.empty(n_rows),
-            spare_rows=np.empty(n_rows, np.uint32),
-            counts=np.zeros(n_codes, np.int64),
-            sums=np.zeros(n_codes),
-            seen=np.empty(n_codes, np.uint32),
-            bins=np.empty((4, n_codes)),
-            time_counts=np.empty((self._n_times + 1, 2), np.int32),
-            hazard=np.empty(self._n_times + 1),
+            np.arange(self._n_features, dtype=np.uint32),
+            *self._scratch(),
         )
-        nodes, level_sets, leaves = (
-            array[:size] for array, size in zip((nodes, level_sets, leaves), sizes, strict=True)
-        )
-        steps = self._timeline.summarise(leaf_of_row, leaves)
-        return Trees(np.array([sizes]), nodes, level_sets, leaves, *steps, gains)
+        n_nodes, n_level_sets, n_leaves = sizes
+        steps = self._timeline.summarise(leaf_of_row, leaves[:n_leaves])
+        return Trees(np.array([sizes]), nodes[:n_nodes], level_sets[:n_level_sets], leaves[:n_leaves], *steps, gains)
+
+    def _scratch(self) -> Iterable[np.ndarray]:
+        """The last arguments of `_grow`, which a thread keeps from tree to tree."""
+        buffers = vars(self._per_thread)
+        if not buffers:
+            n_rows, n_drawn = len(self._subjects), self._limits.n_drawn
+            n_codes = (self._features.n_codes.max() + 63) & -64
+            tallies = (n_drawn if self._rule is Rule.POISSON else 1, n_codes)
+            buffers.update(
+                pending=np.empty((n_rows // self._limits.min_leaf + 2, 5), np.int64),
+                drawn=np.empty((n_drawn, n_rows), self._features.codes.dtype),
+                evidence=np.empty((n_drawn, 2)),
+                scores=np.empty(n_rows),
+                spare_rows=np.empty(n_rows, np.uint32),
+                counts=np.zeros(tallies, np.int64),
+                sums=np.zeros(tallies),
+                bin_codes=np.zeros(n_codes, np.int64),
+                bin_counts=np.zeros(n_codes, np.int64),
+                bin_sums=np.zeros(n_codes),
+                bin_bounds=np.zeros(n_codes),
+                time_counts=np.empty((self._n_times + 1, 2), np.int32),
+                hazard=np.empty(self._n_times + 1),
+            )
+        return buffers.values()
 
 
 @kernel
@@ -119,21 +133,24 @@ def _grow(
     leaves: np.ndarray,
     leaf_of_row: np.ndarray,
     gains: np.ndarray,
-    pending: np.ndarray,
     candidates: np.ndarray,
+    pending: np.ndarray,
     drawn: np.ndarray,
     evidence: np.ndarray,
     scores: np.ndarray,
     spare_rows: np.ndarray,
     counts: np.ndarray,
     sums: np.ndarray,
-    seen: np.ndarray,
-    bins: np.ndarray,
+    bin_codes: np.ndarray,
+    bin_counts: np.ndarray,
+    bin_sums: np.ndarray,
+    bin_bounds: np.ndarray,
     time_counts: np.ndarray,
     hazard: np.ndarray,
 ) -> tuple[int, int, int]:
     """Grows one tree depth first, and returns its numbers of nodes, level sets and leaves."""
     poisson = rule == Rule.POISSON.value
+    bins = Bins(bin_codes, bin_counts, bin_sums, bin_bounds)
     n_nodes, n_level_sets, n_leaves, n_pending = 1, 0, 0, 0
     node, start, stop, depth = 0, 0, len(rows), 0
     while True:
@@ -147,12 +164,19 @@ def _grow(
                 variance = centre(responses, scores)
                 responses = scores[: stop - start]
             if variance > _NEGLIGIBLE:
-                _draw_features(stream, codes, rows[start:stop], candidates, drawn)
+                for slot in range(n_drawn):
+                    other = slot + draw_below(stream, len(candidates) - slot)
+                    candidates[slot], candidates[other] = candidates[other], candidates[slot]
+                if poisson:
+                    tally_exposures(codes, rows[start:stop], responses, candidates[:n_drawn], counts, sums)
+                else:
+                    _copy_codes(codes, rows[start:stop], candidates[:n_drawn], drawn)
                 for slot in range(0 if poisson else n_drawn):
                     feature = candidates[slot]
                     if is_factor[feature]:
-                        n_bins = tally(drawn[slot], responses, poisson, counts[: n_codes[feature]], sums, seen, bins)
-                        explained, freedom = explained_by_factor(bins[COUNT, :n_bins], bins[SUM])
+                        tally_scores(drawn[slot], responses, counts[0], sums[0])
+                        n_bins = collect(counts[0], sums[0], n_codes[feature], not is_factor[feature], bins)
+                        explained, freedom = explained_by_factor(bins.counts[:n_bins], bins.sums)
                     else:
                         explained, freedom = explained_by_number(
                             drawn[slot], bin_means[feature], has_missing[feature], responses
@@ -164,7 +188,11 @@ def _grow(
                     if slot < 0:
                         break
                     feature = candidates[slot]
-                    n_bins = tally(drawn[slot], responses, poisson, counts[: n_codes[feature]], sums, seen, bins)
+                    if not poisson:
+                        tally_scores(drawn[slot], responses, counts[0], sums[0])
+                    n_bins = collect(
+                        counts[slot * poisson], sums[slot * poisson], n_codes[feature], not is_factor[feature], bins
+                    )
                     gain, new_kind, new_cut = best_cut(
                         bins,
                         n_bins,
@@ -186,6 +214,8 @@ def _grow(
         if kind != LEAF:
             nodes[node, FEATURE], nodes[node, CHILD] = candidates[chosen], n_nodes
             gains[candidates[chosen]] += gain
+            if poisson:
+                _copy_codes(codes, rows[start:stop], candidates[chosen : chosen + 1], drawn[chosen:])
             middle = start + _partition(
                 drawn[chosen], kind, cut, level_sets, rows[start:stop], outcomes[start:stop], spare_rows, scores
             )
@@ -195,7 +225,7 @@ def _grow(
             continue
         nodes[node, FEATURE], nodes[node, CHILD], leaves[n_leaves, N_ROWS] = 0, n_leaves, stop - start
         for row in rows[start:stop]:
-            leaf_of_row[row] = n_leaves
+            leaf_of_row[row] = n_leaves + 1
         n_leaves, n_pending = n_leaves + 1, n_pending - 1
         if n_pending < 0:
             return n_nodes, n_level_sets, n_leaves
@@ -204,18 +234,13 @@ def _grow(
 
 
 @subroutine
-def _draw_features(
-    stream: np.ndarray, codes: np.ndarray, rows: np.ndarray, candidates: np.ndarray, drawn: np.ndarray
-) -> None:
-    """Shuffles a fresh draw to the front of `candidates`, and copies the node's codes of those features to `drawn`."""
-    for slot in range(len(drawn)):
-        other = slot + draw_below(stream, len(candidates) - slot)
-        candidates[slot], candidates[other] = candidates[other], candidates[slot]
+def _copy_codes(codes: np.ndarray, rows: np.ndarray, features: np.ndarray, drawn: np.ndarray) -> None:
+    """Gives `drawn` a row of the node's codes for each feature."""
     # A block's rows stay in the fastest cache from the first feature to the last.
     for start in range(0, len(rows), 256):
         block = rows[start : start + 256]
-        for slot in range(len(drawn)):
-            feature, copied = candidates[slot], drawn[slot, start:]
+        for slot in range(len(features)):
+            feature, copied = features[slot], drawn[slot, start:]
             for index in range(len(block)):
                 copied[index] = codes[block[index], feature]
 

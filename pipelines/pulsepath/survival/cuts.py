@@ -4,56 +4,72 @@ A row's response is its centred log-rank score or, for the Poisson criterion, it
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from pulsepath.survival.binning import MISSING
-from pulsepath.survival.kernels import subroutine
+from pulsepath.survival.kernels import nonzero_bits, subroutine
 from pulsepath.survival.sampling import draw_below
 from pulsepath.survival.trees import BY_LEVEL, LEAF, MISSING_LEFT, MISSING_RIGHT
 
-# Rows of `bins`, which has a column for each code seen in the node. SUM adds up scores or exposures.
-COUNT, SUM, EVENTS, CODE = range(4)
+_LANES = 32  # a loop of a multiple of this many turns runs wholly in vector lanes
+_ROWS = 0xFFFFFFFF
+
+
+class Bins(NamedTuple):
+    """Running totals over the codes that a node has seen, in order."""
+
+    codes: np.ndarray
+    counts: np.ndarray  # rows in the lower half and events in the upper, which saves a store a row
+    sums: np.ndarray  # of scores or exposures
+    bounds: np.ndarray  # the most that a cut after this bin may gain
 
 
 @subroutine
-def tally(
-    codes: np.ndarray,
-    responses: np.ndarray,
-    poisson: bool,
-    counts: np.ndarray,
-    sums: np.ndarray,
-    seen: np.ndarray,
-    bins: np.ndarray,
-) -> int:
-    """Fills `bins` in order of code, and returns their number. `counts` and `sums` start and end as zeros."""
-    if poisson:
-        for row in range(len(responses)):
-            code, response = codes[row], responses[row]
-            # Events are counted in the upper half of the row count, which saves a store a row.
-            counts[code] += 1 + ((np.float64(response).view(np.int64) >> 63) & (1 << 32))
-            sums[code] += abs(response)
-    else:
-        for row in range(len(responses)):
-            code, response = codes[row], responses[row]
-            counts[code] += 1
-            sums[code] += response
-    n_bins = np.uint64(0)
-    for code in range(len(counts)):
-        seen[n_bins] = code
-        n_bins += np.uint64(counts[code] != 0)
-    for index in range(n_bins):
-        code = seen[index]
-        count, total = counts[code], sums[code]
-        bins[COUNT, index], bins[EVENTS, index] = count & 0xFFFFFFFF, count >> 32
-        bins[SUM, index], bins[CODE, index] = total, code
-        counts[code] = sums[code] = 0
+def tally_scores(codes: np.ndarray, scores: np.ndarray, counts: np.ndarray, sums: np.ndarray) -> None:
+    """Adds each row to its code's count and sum."""
+    for row in range(len(scores)):
+        counts[codes[row]] += 1
+        sums[codes[row]] += scores[row]
+
+
+@subroutine
+def tally_exposures(
+    codes: np.ndarray, rows: np.ndarray, responses: np.ndarray, drawn: np.ndarray, counts: np.ndarray, sums: np.ndarray
+) -> None:
+    """The same for all the `drawn` features in one pass. `counts` and `sums` have a row for each."""
+    for index in range(len(rows)):
+        row, response = rows[index], responses[index]
+        count, exposure = 1 + ((np.float64(response).view(np.int64) >> 63) & (1 << 32)), abs(response)
+        for slot in range(len(drawn)):
+            code = codes[row, drawn[slot]]
+            counts[slot, code] += count
+            sums[slot, code] += exposure
+
+
+@subroutine
+def collect(counts: np.ndarray, sums: np.ndarray, n_codes: int, running: bool, bins: Bins) -> int:
+    """Moves a tally to `bins`, leaving zeros, and returns their number. It needs room up to a multiple of 64 codes."""
+    n_bins, count, total = np.uint64(0), 0, 0.0
+    for first in range(0, n_codes, 64):
+        seen = nonzero_bits(counts, first)
+        while seen:
+            code = np.uint64(first) + trailing_zeros(seen)  # type: ignore[call-arg]
+            seen &= seen - np.uint64(1)
+            if not running:
+                count, total = 0, 0.0
+            count, total = count + counts[code], total + sums[code]
+            bins.codes[n_bins], bins.counts[n_bins], bins.sums[n_bins] = code, count, total
+            counts[code] = sums[code] = 0
+            n_bins += np.uint64(1)
     return int(np.int64(n_bins))
 
 
 @subroutine
 def best_cut(
-    bins: np.ndarray,
+    bins: Bins,
     n_bins: int,
     is_factor: bool,
     poisson: bool,
@@ -67,76 +83,103 @@ def best_cut(
 
     A factor's split is written to `level_set`. Codes that the node has not seen will follow the larger child.
     """
+    codes, counts, sums, bounds = bins
     if is_factor:
-        _sort_by_risk(bins, n_bins, EVENTS if poisson else SUM, SUM if poisson else COUNT)
-    counts, sums, events = bins[COUNT], bins[SUM], bins[EVENTS]
-    n_rows = total = n_events = 0.0
-    for index in range(n_bins):
-        n_rows, total, n_events = n_rows + counts[index], total + sums[index], n_events + events[index]
-        counts[index], sums[index], events[index] = n_rows, total, n_events
-    has_missing = not is_factor and bins[CODE, 0] == MISSING
-    best, last_left, n_best, missing_right, rate = to_beat, -1, 0.0, 0, n_events / total
+        _line_up_by_risk(bins, n_bins, poisson)
+    n_rows, n_events = counts[n_bins - 1] & _ROWS, np.float64(counts[n_bins - 1] >> 32)
+    has_missing = not is_factor and codes[0] == MISSING
+    best, last_left, n_best, missing_right, rate = to_beat, np.int64(-1), 0, 0, n_events / sums[n_bins - 1]
     # Missing values come first, so they go left; a second scan takes them out, and so leaves them on the right.
     for scan in range(1 + has_missing):
-        count_out, sum_out, events_out = scan * counts[0], scan * sums[0], scan * events[0]
-        start = _count_below(counts[: n_bins - 1], min_leaf + count_out)
-        stop = _count_below(counts[: n_bins - 1], n_rows - min_leaf + 1 + count_out)
-        n_wanted = max_cuts
-        for index in range(np.uint64(start), np.uint64(stop)):
-            n_open = stop - np.int64(index)
-            if n_open > n_wanted:
-                if draw_below(stream, n_open) >= n_wanted:
-                    continue
-                n_wanted -= 1
-            n_left, left = counts[index] - count_out, sums[index] - sum_out
+        count_out, sum_out = scan * counts[0], scan * sums[0]
+        n_padded = np.uint64((n_bins + _LANES - 1) & -_LANES)
+        for at in range(n_padded):
+            count, left = counts[at] - count_out, sums[at] - sum_out
+            n_left = count & _ROWS
             if poisson:
-                gain = _poisson_gain(events[index] - events_out, left * rate, n_events, best)
+                bound = _poisson_bound(np.float64(count >> 32), left * rate, n_events)
             else:
-                gain = left * left * n_rows / (n_left * (n_rows - n_left))
+                bound = left * left * n_rows / (n_left * (n_rows - n_left))
+            allowed = (n_left >= min_leaf) & (n_rows - n_left >= min_leaf) & (np.int64(at) < n_bins - 1)
+            bounds[at] = bound if allowed else -1.0
+        if max_cuts < n_bins:
+            _keep_at_random(bounds, n_bins, max_cuts, stream)
+        # Logarithms are dear, so the cuts are worked out from the greatest bound down, and seldom more than one.
+        while True:
+            index = _greatest(bounds, n_padded)
+            gain, count = bounds[index], counts[index] - count_out
+            if not gain > best:
+                break
+            bounds[index] = -1
+            if poisson:
+                gain = _poisson_gain(count >> 32, (sums[index] - sum_out) * rate, n_events)
             if gain > best:
-                best, last_left, n_best, missing_right = gain, stop - n_open, n_left, scan
+                best, last_left, n_best, missing_right = gain, index, count & _ROWS, scan
     if last_left < 0:
         return to_beat, LEAF, 0
     right_is_larger = 2 * n_best < n_rows
     if is_factor:
-        _write_level_set(bins[CODE, :n_bins], last_left, right_is_larger, level_set)
+        _write_level_set(codes[:n_bins], last_left, right_is_larger, level_set)
         return best, BY_LEVEL, 0
-    below, above = int(bins[CODE, last_left]), int(bins[CODE, last_left + 1])
+    below, above = np.int64(codes[last_left]), np.int64(codes[last_left + 1])
     kind = MISSING_RIGHT if (missing_right if has_missing else right_is_larger) else MISSING_LEFT
     return best, kind, MISSING if below == MISSING else (below + above - 1) >> 1
 
 
 @subroutine
-def _count_below(values: np.ndarray, bound: float) -> int:
-    count = 0
-    for index in range(len(values)):
-        count += values[index] < bound
-    return count
+def _keep_at_random(bounds: np.ndarray, n_bins: int, n_wanted: int, stream: np.ndarray) -> None:
+    n_open = 0
+    for index in range(n_bins):
+        n_open += not bounds[index] < 0
+    for index in range(n_bins):
+        if n_open > n_wanted and not bounds[index] < 0:
+            if draw_below(stream, n_open) < n_wanted:
+                n_wanted -= 1
+            else:
+                bounds[index] = -1
+            n_open -= 1
 
 
 @subroutine
-def _poisson_gain(left: float, left_expected: float, total: float, to_beat: float) -> float:
-    """Σ D·log(D/E) over the children, less the parent's; or 0 where a bound without logarithms cannot beat the best."""
-    right, right_expected, excess = total - left, total - left_expected, left - left_expected
-    # D·log(D/e) − (D − e) is at most (D − e)² / (e + min(D, e)).
-    left_scale = 2 * left_expected + (excess - abs(excess)) / 2
-    right_scale = 2 * right_expected - (excess + abs(excess)) / 2
-    if not excess * excess * (left_scale + right_scale) > to_beat * left_scale * right_scale:
-        return 0.0
+def _greatest(values: np.ndarray, n_values: int) -> int:
+    """The first place of the greatest, to ten digits. Floats above 0 sort as their bits do; the lowest hold the place."""
+    greatest = np.int64(0xFFFF)
+    for index in range(n_values):
+        greatest = max(greatest, (np.float64(values[index]).view(np.int64) | 0xFFFF) - np.int64(index))
+    return ~greatest & 0xFFFF
+
+
+@subroutine
+def _poisson_gain(left: int, left_expected: float, total: float) -> float:
+    """Σ D·log(D/E) over the children, less the parent's."""
+    right, right_expected = total - left, total - left_expected
     gain = left * math.log(left / left_expected) if left > 0 else 0.0
     return gain + (right * math.log(right / right_expected) if right > 0 else 0.0)
 
 
 @subroutine
-def _sort_by_risk(bins: np.ndarray, n_bins: int, amount: int, per: int) -> None:
-    """Under either criterion, the best two sets of levels lie on either side of a cut in this order."""
-    amounts, bases = bins[amount], bins[per]
-    for unsorted in range(1, n_bins):
-        at = unsorted
-        while at and amounts[at] / (bases[at] + 1e-300) < amounts[at - 1] / (bases[at - 1] + 1e-300):
-            for row in range(len(bins)):
-                bins[row, at], bins[row, at - 1] = bins[row, at - 1], bins[row, at]
+def _poisson_bound(left: float, left_expected: float, total: float) -> float:
+    """Just above the gain, since with x = D − e, D·log(D/e) − x is at most x²(3e + x) / (e(6e + 4x))."""
+    excess, right_expected = left - left_expected, total - left_expected
+    left_scale = left_expected * (6 * left_expected + 4 * excess)
+    right_scale = right_expected * (6 * right_expected - 4 * excess)
+    both = (3 * left_expected + excess) * right_scale + (3 * right_expected - excess) * left_scale
+    return excess * excess * both / (left_scale * right_scale) if left_scale * right_scale > 0 else 0.0
+
+
+@subroutine
+def _line_up_by_risk(bins: Bins, n_bins: int, poisson: bool) -> None:
+    """Sorts levels and totals them. Under either criterion, the best two sets lie on either side of a cut in this order."""
+    codes, counts, sums, risks = bins
+    for unsorted in range(n_bins):
+        code, count, total, at = codes[unsorted], counts[unsorted], sums[unsorted], unsorted
+        risk = (count >> 32) / (total + 1e-300) if poisson else total / count
+        while at and risk < risks[at - 1]:
+            codes[at], counts[at], sums[at], risks[at] = codes[at - 1], counts[at - 1], sums[at - 1], risks[at - 1]
             at -= 1
+        codes[at], counts[at], sums[at], risks[at] = code, count, total, risk
+    for index in range(1, n_bins):
+        counts[index], sums[index] = counts[index] + counts[index - 1], sums[index] + sums[index - 1]
 
 
 @subroutine

@@ -49,7 +49,20 @@ def _prefetch(_typing_context: Any, array: Any, index: Any) -> Any:
     return types.void(array, types.intp), generate
 
 
+def _nonzero_bits(_typing_context: Any, array: Any, start: Any) -> Any:
+    """A bit for each of the 64 whole numbers from `array[start]` on, set if it is not zero."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        address = builder.gep(context.make_array(array)(context, builder, arguments[0]).data, [arguments[1]])
+        vector = ir.VectorType(context.get_data_type(array.dtype), 64)
+        numbers = builder.load(builder.bitcast(address, vector.as_pointer()), align=1)
+        return builder.bitcast(builder.icmp_unsigned("!=", numbers, vector(None)), ir.IntType(64))
+
+    return types.uint64(array, types.intp), generate
+
+
 prefetch: Any = intrinsic(_prefetch)
+nonzero_bits: Any = intrinsic(_nonzero_bits)
 
 
 def map_in_threads(function: Callable[[Item], Result], items: Iterable[Item], n_threads: int) -> Iterator[Result]:

@@ -29,12 +29,11 @@ class Timeline(NamedTuple):
         return cls(np.r_[exits, entries][order].astype(np.uint32), marks[order], 2 if len(entries) else 1)
 
     def summarise(self, leaf_of_row: np.ndarray, leaves: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The time, events and change of every step, leaf by leaf. Rows out of the bag have leaf -1."""
-        room = self.marks_per_row * leaves[:, N_ROWS].astype(np.int64)
-        capacity = room.sum()
+        """The time, events and change of every step, leaf by leaf. Leaves count from 1: rows out of the bag have 0."""
+        capacity = len(self.marks)
         steps = np.empty(capacity, np.uint32), np.empty(capacity, np.int8), np.empty(capacity, np.int8)
-        ends = np.cumsum(room) - room
-        n_steps = _summarise(self.rows, self.marks, leaf_of_row, ends, np.empty(capacity, np.uint32), leaves, *steps)
+        ends, by_leaf = np.empty(len(leaves) + 1, np.uint64), np.empty(self.marks_per_row * len(leaf_of_row), np.uint32)
+        n_steps = _summarise(*self, leaf_of_row, ends, by_leaf, leaves, *steps)
         return steps[0][:n_steps], steps[1][:n_steps], steps[2][:n_steps]
 
 
@@ -42,6 +41,7 @@ class Timeline(NamedTuple):
 def _summarise(
     rows: np.ndarray,
     marks: np.ndarray,
+    marks_per_row: int,
     leaf_of_row: np.ndarray,
     ends: np.ndarray,
     by_leaf: np.ndarray,
@@ -50,17 +50,20 @@ def _summarise(
     step_events: np.ndarray,
     step_change: np.ndarray,
 ) -> int:
+    taken = 0
     for leaf in range(len(leaves)):
-        leaves[leaf, N_STEPS] = ends[leaf]
+        leaves[leaf, N_STEPS] = ends[leaf + 1] = taken
+        taken += marks_per_row * leaves[leaf, N_ROWS]
+    # Rows out of the bag are written after the others, which costs less than a branch that cannot be predicted.
+    ends[0] = taken
     for index in range(len(rows)):
-        leaf = leaf_of_row[rows[index]]
-        if leaf >= 0:
-            by_leaf[ends[leaf]] = marks[index]
-            ends[leaf] += 1
+        bucket = leaf_of_row[rows[index]]
+        by_leaf[ends[bucket]] = marks[index]
+        ends[bucket] += np.uint64(1)
     step = -1
     for leaf in range(len(leaves)):
         before, time, n_merged, events, change, n_at_start = step, 0, 0, 0, 0, 0
-        for mark in by_leaf[leaves[leaf, N_STEPS] : ends[leaf]]:
+        for mark in by_leaf[leaves[leaf, N_STEPS] : ends[leaf + 1]]:
             same = (mark >> 2 == time) & (n_merged < _FULL)
             step += not same
             time, moved = mark >> 2, 1 if mark & 3 == _ENTRY else -1

@@ -14,8 +14,14 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # Kernels never allocate: callers hand them their buffers. That lets numba drop its reference counts (_nrt), which
-# threads would contend for and which lengthen compilation.
-_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+# threads would contend for and which lengthen compilation. Nor is there an array expression for it to rewrite.
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "_nrt": False,
+    "no_rewrites": True,
+    "no_cfunc_wrapper": True,
+}
 _INNER_OPTIONS: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True}
 _SOURCE_CHECKSUM = zlib.crc32(b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py"))))
 

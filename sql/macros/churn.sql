@@ -94,6 +94,9 @@ JOIN {{ users | name }} USING (user_id)
 LEFT JOIN ({{ spells_by_user(spells) }}) USING (user_id)
 {% endmacro %}
 
+{# The latest day up to `day` on which the segments' gap references are taken for the features: one in every 28. #}
+{% macro reference_day(day) %}({{ day | safe }} - CAST(({{ day | safe }} - DATE '1900-01-01') % 28 AS INTEGER)){% endmacro %}
+
 {# Every time that a user was chosen, whether for a list or for the holdout. #}
 {% macro listings(listed, held_out) %}
 SELECT user_id, day, 'listed' AS arm FROM {{ listed | safe }}

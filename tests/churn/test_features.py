@@ -43,7 +43,7 @@ def run(tmp_path_factory):
     sandbox.put("events", events(LOGINS, through=MONDAY)).build("login_traits", day=MONDAY)
     later = events(LOGINS).query("day > @MONDAY")
     sandbox.put("events", later, append=True).build(
-        "gap_counts", "login_traits", "exercise_weeks", "memberships", day=DAY
+        "past_references", "login_traits", "exercise_weeks", "memberships", day=DAY
     )
     draft = Night(sandbox.config, sandbox.store, Request(DAY), "test").prepare()
     with open_run(draft, draft.catalog.unit_of("user_lifetimes")) as run:

@@ -2,8 +2,9 @@
 The rows of `landmarks`, each with its user's features at the end of its day. Nothing later is read. `sums` is
 `wanted` with what `churn/histories.py` finds in `own_logins`.
 #}
+{% from "macros/churn.sql" import reference_day %}
 {% from "macros/exercise.sql" import goals_shown %}
-{% from "macros/gaps.sql" import exo_references, with_gap_indicators with context %}
+{% from "macros/gaps.sql" import with_gap_indicators with context %}
 {% from "macros/observed.sql" import spells_by_user, unobserved_days %}
 {% from "macros/standings.sql" import on_the_day with context %}
 
@@ -12,12 +13,11 @@ WITH standings AS MATERIALIZED (
     FROM (SELECT * RENAME (day AS real_login_day) FROM login_traits) JOIN sums USING (user_id, real_login_day)
 ),
 
--- The segment's references are taken every fourth week: one for each day of two years would cost more than all the rest.
 gaps AS (
     SELECT
         person AS user_id,
         real_day,
-        real_day - CAST((real_day - DATE '1900-01-01') % 28 AS INTEGER) AS day,
+        {{ reference_day("real_day") }} AS day,
         segment,
         days_since_login,
         days_since_login AS observed_silent_days,
@@ -30,7 +30,7 @@ own_gaps AS (SELECT person AS user_id, login_days, gap_days FROM own_logins),
 
 indicators AS (
     SELECT user_id AS person, real_day, ecdf_endo, ecdf_exo, endo_days AS personal_churn_days, exo_days AS segment_gap_days
-    FROM ({{ with_gap_indicators("gaps", "own_gaps", "(" ~ exo_references("gaps", "gap_counts") ~ ")") }})
+    FROM ({{ with_gap_indicators("gaps", "own_gaps", "past_references") }})
 ),
 
 session_mix AS (

@@ -10,7 +10,7 @@ from sklearn.metrics import brier_score_loss
 from pulsepath.churn.factors import apply_effects, learn_effects
 from pulsepath.churn.risk_model import RiskModel
 from pulsepath.churn.scores import score
-from pulsepath.churn.selection import decide, trial_period
+from pulsepath.churn.selection import decide, trial_period, trial_stands
 from pulsepath.churn.user_days import TooLittleData, UserDays
 from pulsepath.survival import storage
 from tests.churn.planted import DAY, QUICK, K, shuffled, silences
@@ -25,9 +25,9 @@ def model():
     return RiskModel.fit(TRAINING, DAY, K, QUICK, seed=0)
 
 
-def decision(training, incumbent=None, day=DAY, silent_days=K, **options):
+def decision(training, incumbent=None, day=DAY, silent_days=K):
     trial = silences(1500, *trial_period(day, silent_days), seed=3)[0]
-    return decide(training, trial, incumbent, day=day, silent_days=silent_days, settings=QUICK, seed=0, **options)
+    return decide(training, trial, incumbent, day=day, silent_days=silent_days, settings=QUICK, seed=0)
 
 
 def test_every_member_finds_the_planted_probabilities(model):
@@ -97,14 +97,13 @@ def test_a_better_model_replaces_the_served_one():
     assert decision(TRAINING, poor, TOMORROW).served.trained_on == TOMORROW
 
 
-def test_a_twin_lasts_its_week_unless_its_days_change_and_the_model_is_fitted_every_night():
+def test_a_trial_stands_for_its_week_unless_its_logins_change():
     monday = decision(TRAINING).served
-    tuesday = decision(TRAINING, monday, TOMORROW, changed_from=DAY)
-    assert tuesday.served.twin is monday.twin
-    assert tuesday.served.trained_on == TOMORROW
-    assert tuesday.served.model is not monday.model
-    assert "incumbent" in decision(TRAINING, monday, DAY + timedelta(days=7), changed_from=DAY).scores
-    assert "incumbent" in decision(TRAINING, monday, TOMORROW, changed_from=DAY - timedelta(days=99)).scores
+    assert trial_stands(monday, DAY + timedelta(days=6), K, QUICK, changed_from=DAY)
+    assert not trial_stands(monday, DAY + timedelta(days=7), K, QUICK, changed_from=DAY)
+    assert not trial_stands(monday, TOMORROW, K, QUICK, changed_from=trial_period(DAY, K)[1])
+    assert not trial_stands(monday, TOMORROW, K + 1, QUICK, changed_from=DAY)
+    assert not trial_stands(replace(monday, twin=None), TOMORROW, K, QUICK, changed_from=DAY)
 
 
 def test_a_model_of_another_churn_definition_is_not_kept():

@@ -123,6 +123,8 @@ def test_the_next_night_fits_a_model_and_keeps_the_twin(lake, copy):
     day, stored = DAY + timedelta(days=1), "SELECT trained_on, md5(twin) FROM churn_model_store"
     copy.put("events", events({"newcomer": [day]}, through=day), append=True).build("churn_risk", day=day)
     assert copy.rows(stored) == [(day, lake.rows(stored)[0][1])]
+    trial = "SELECT model, served, brier, calibration, trial_to FROM churn_models WHERE trained_on = ? ORDER BY model"
+    assert copy.rows(trial, [day]) == lake.rows(trial, [DAY])
 
 
 def test_the_next_week_tries_the_stored_model_and_keeps_one(copy):

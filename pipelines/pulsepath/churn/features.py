@@ -33,23 +33,24 @@ class Features:
         """For a query with `user_id` and `day`, in that order. Its other columns are kept in `about`."""
         run.db.execute(f"CREATE OR REPLACE TEMP TABLE landmarks AS {landmarks}")
         about = run.db.table("landmarks").columns
-        run.db.execute(f"CREATE OR REPLACE TEMP TABLE wanted AS {run.render_file('churn_risk/wanted.sql')}")
         metrics = run.config.metrics
         amounts = ["app_" * (amount in metrics.app) + amount for amount in metrics.amounts]
+        windows = histories.windows(metrics.window_days, amounts)
+        run.db.execute("CREATE OR REPLACE TEMP TABLE wanted AS " + run.render_file("churn_risk/wanted.sql"))
         wanted, logins = (
             histories.in_order(run.db.sql(query).to_arrow_table())
             for query in ("FROM wanted", run.render_file("churn_risk/own_logins.sql", amounts=amounts))
         )
-        windows = histories.windows(metrics.window_days, amounts)
         run.db.register("own_logins", logins)
         run.db.register("sums", histories.with_history(wanted, logins, windows, self.silent_days))
         rows = run.db.execute(self._sql(run, "churn_risk/features.sql", amounts=amounts, windows=windows)).df()
         return UserDays(rows[about], rows.drop(columns=about))
 
-    def risk_sample(self, run: Run, day: date) -> tuple[UserDays, UserDays]:
+    def risk_sample(self, run: Run, day: date, with_trial: bool = True) -> tuple[UserDays, UserDays]:
         """Rows to train on, and rows for the trial, as known on `day`."""
         first_day, trial = day - timedelta(days=run.config.churn.training_days), trial_period(day, self.silent_days)
-        rows = self.of(run, self._sql(run, "churn_risk/sample.sql", known_on=day, first_day=first_day, trial=trial))
+        values = {"known_on": day, "first_day": first_day, "trial": trial, "with_trial": with_trial}
+        rows = self.of(run, self._sql(run, "churn_risk/sample.sql", **values))
         return rows[~rows.about["in_trial"]], rows[rows.about["in_trial"]]
 
     def to_forecast(self, run: Run, days: list[date]) -> UserDays:

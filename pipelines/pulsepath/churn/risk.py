@@ -10,13 +10,15 @@ from pulsepath.churn.features import Features
 from pulsepath.churn.risk_factors import risk_factors
 from pulsepath.churn.risk_model import RiskModel
 from pulsepath.churn.scores import Scores
-from pulsepath.churn.selection import INCUMBENT, Decision, Served, decide, trial_period
+from pulsepath.churn.selection import INCUMBENT, Served, decide, refit, trial_period, trial_stands
 from pulsepath.churn.silences import silent_so_far
 from pulsepath.churn.user_days import TooLittleData, UserDays, importances
 from pulsepath.engine.run import Run
 
 _BACKFILL_REFIT_DAYS = 28
 _BACKFILL_RETRY_DAYS = 7
+_TRIAL_PERIOD = ("trial_from", "trial_to")
+_TRIAL_COLUMNS = (*Scores._fields, *_TRIAL_PERIOD)
 
 
 def build(run: Run) -> None:
@@ -41,19 +43,19 @@ def build(run: Run) -> None:
 
 
 def _train(run: Run, features: Features, day: date) -> Served:
-    training, trial = features.risk_sample(run, day)
-    incumbent, settings = None if run.backfill else stored_model(run), run.config.churn
-    decision = decide(
-        training,
-        trial,
-        incumbent,
-        day=day,
-        silent_days=features.silent_days,
-        settings=settings,
-        seed=run.config.seed,
-        changed_from=date.min if run.settings_changed else run.changed.get("login_traits", day),
-    )
-    _record(run, day, training, decision)
+    incumbent, settings, seed = None if run.backfill else stored_model(run), run.config.churn, run.config.seed
+    silent_days = features.silent_days
+    changed_from = date.min if run.settings_changed else run.changed.get("login_traits", day)
+    if incumbent and trial_stands(incumbent, day, silent_days, settings, changed_from):
+        training, _ = features.risk_sample(run, day, with_trial=False)
+        decision = refit(incumbent, training, day, settings, seed)
+        scores = _recorded_trial(run, incumbent.trained_on)
+    else:
+        training, trial = features.risk_sample(run, day)
+        decision = decide(training, trial, incumbent, day=day, silent_days=silent_days, settings=settings, seed=seed)
+        period = dict(zip(_TRIAL_PERIOD, trial_period(day, silent_days), strict=True))
+        scores = {name: found._asdict() | period for name, found in decision.scores.items()}
+    _record(run, day, training, decision.served, scores)
     served = decision.served
     if not run.backfill:
         run.note(f"risk model: {served.name} of {served.trained_on}; {decision.why}")
@@ -91,26 +93,25 @@ def with_earlier_probability(rows: UserDays, probability: np.ndarray) -> tuple[U
     return rows[is_due], probability[is_due], earlier.to_numpy()
 
 
-def _record(run: Run, day: date, training: UserDays, decision: Decision) -> None:
-    served = decision.served
+def _recorded_trial(run: Run, day: date) -> dict[str, dict[str, object]]:
+    query = "FROM churn_models WHERE trained_on = ? AND model <> ?"
+    rows = run.db.sql(query, params=[day, INCUMBENT]).to_arrow_table().to_pylist()
+    return {row["model"]: {name: row[name] for name in _TRIAL_COLUMNS} for row in rows}
+
+
+def _record(run: Run, day: date, training: UserDays, served: Served, scores: dict[str, dict[str, object]]) -> None:
     winner = served.name if served.trained_on == day else INCUMBENT
-    trial = trial_period(day, served.model.silent_days) if decision.scores else (None, None)
     shared = {
         "trained_on": day,
         "churn_after_days": served.model.silent_days,
         "data_from": training.about["day"].min().date(),
         "n_rows": len(training),
         "n_users": training.n_users(),
-        "trial_from": trial[0],
-        "trial_to": trial[1],
     }
     features = importances(served.model.features, served.model.importance(served.name))
-    scores = {name: found._asdict() for name, found in decision.scores.items()} or {
-        winner: dict.fromkeys(Scores._fields)
-    }
     rows = [
         {**shared, **found, "model": name, "served": name == winner, "features": features if name == winner else None}
-        for name, found in scores.items()
+        for name, found in ({winner: dict.fromkeys(_TRIAL_COLUMNS)} | scores).items()
     ]
     if day in run.unissued_days("churn_models"):
         run.write("churn_models", pa.Table.from_pylist(rows))

@@ -1,13 +1,14 @@
 """Which risk model is served. Every comparison is on days that none of the compared fits has seen.
 
 A served model has learned from every day up to its own, so it cannot be tried on any of them. Its *twin* stands in:
-the same model, fitted only to what was known before the trial began. One more day hardly moves a twin, so it
-is fitted once a week, and stands in for each night's model until then.
+the same model, fitted only to what was known before the trial began.
+
+One more day hardly moves a trial, so one is held a week. On the other nights its winner is fitted again.
 """
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 
 import numpy as np
@@ -48,6 +49,21 @@ def trial_period(day: date, silent_days: int) -> tuple[date, date]:
     return last - timedelta(days=TRIAL_DAYS - 1), last
 
 
+def trial_stands(incumbent: Served, day: date, silent_days: int, settings: ChurnSettings, changed_from: date) -> bool:
+    """Whether the incumbent won a trial this week, on logins that have not changed since."""
+    return (
+        incumbent.twin is not None
+        and _may_stay(incumbent, day, silent_days, settings)
+        and incumbent.trained_on.isocalendar()[:2] == day.isocalendar()[:2]
+        and changed_from > trial_period(day, silent_days)[1]
+    )
+
+
+def refit(incumbent: Served, training: UserDays, day: date, settings: ChurnSettings, seed: int) -> Decision:
+    model = RiskModel.fit(training, day, incumbent.model.silent_days, settings, seed)
+    return Decision(replace(incumbent, trained_on=day, model=model), "it won this week's trial")
+
+
 def decide(
     training: UserDays,
     trial: UserDays,
@@ -57,24 +73,14 @@ def decide(
     silent_days: int,
     settings: ChurnSettings,
     seed: int,
-    changed_from: date = date.min,
 ) -> Decision:
-    """`trial` holds user-days of `trial_period`. Raises TooLittleData where no model can be served.
-
-    `changed_from` is the earliest day whose rows may differ from those that the incumbent was fitted to.
-    """
-    if incumbent and (
-        incumbent.model.silent_days != silent_days
-        or not 0 < (day - incumbent.trained_on).days <= settings.max_model_age_days
-    ):
+    """`trial` holds user-days of `trial_period`. Raises TooLittleData where no model can be served."""
+    if incumbent and not _may_stay(incumbent, day, silent_days, settings):
         incumbent = None
     start, twin = trial_period(day, silent_days)[0], None
     if trial.n_users() >= settings.min_churners:
-        if incumbent and incumbent.twin and _same_week(incumbent.trained_on, day) and changed_from > start:
-            twin, incumbent = incumbent.twin, None
-        else:
-            with suppress(TooLittleData):
-                twin = RiskModel.fit(training, start, silent_days, settings, seed)
+        with suppress(TooLittleData):
+            twin = RiskModel.fit(training, start, silent_days, settings, seed)
     if twin is None:
         model = RiskModel.fit(training, day, silent_days, settings, seed)
         return Decision(Served(BLEND, day, model, None), "there is too little history yet for a forward trial")
@@ -103,8 +109,9 @@ def past_rate(
     return rate_by_level(level(training)[past.matured], past.churned[past.matured], level(rows), weights)
 
 
-def _same_week(one: date, other: date) -> bool:
-    return one.isocalendar()[:2] == other.isocalendar()[:2]
+def _may_stay(incumbent: Served, day: date, silent_days: int, settings: ChurnSettings) -> bool:
+    age = (day - incumbent.trained_on).days
+    return incumbent.model.silent_days == silent_days and 0 < age <= settings.max_model_age_days
 
 
 def _best(forecasts: dict[str, np.ndarray], churned: np.ndarray, users: np.ndarray) -> str:

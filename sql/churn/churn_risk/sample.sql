@@ -42,9 +42,7 @@ training AS (
     WHERE day >= {{ first_day }} AND priority < cutoff
     ORDER BY priority, user_id, day
     LIMIT {{ most }}
-),
-
-in_trial AS (FROM past WHERE last_login <= {{ trial[1] }} AND last_login + stop > {{ trial[0] }})
+)
 
 SELECT
     user_id,
@@ -54,11 +52,14 @@ SELECT
     false AS in_trial,
     least(1, favour * if(count(*) OVER () < {{ most }}, cutoff, max(priority) OVER ())) AS chance_drawn
 FROM training
+{% if with_trial %}
 UNION ALL (
+    WITH tried AS (FROM past WHERE last_login <= {{ trial[1] }} AND last_login + stop > {{ trial[0] }})
     {% set in_period %}day BETWEEN {{ trial[0] }} AND {{ trial[1] }}{% endset %}
     SELECT user_id, day, next_gap_days, unobserved_after, true, 1
-    FROM ({{ teaching_days("in_trial", in_period) }})
+    FROM ({{ teaching_days("tried", in_period) }})
     WHERE day + unobserved_after <= {{ trial[1] }}
     ORDER BY hash(hash(day, user_id, {{ config.seed }})), user_id, day
     LIMIT {{ most // 4 }}
 )
+{% endif %}

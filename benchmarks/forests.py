@@ -1,7 +1,7 @@
 """The survival forests beside ranger, partykit and scikit-survival, on synthetic data.
 
-Run as `python -m benchmarks.forests [2000] [10000] [50000] [1000000] [threads] [memory] [compile]`.
-A number is a comparison at that many rows, which needs Rscript with ranger, partykit and coin.
+Run as `python -m benchmarks.forests [2000] [10000] [50000] [1000000] [fits] [threads] [memory] [compile]`.
+A number is a comparison at that many rows, which needs Rscript with ranger, partykit and coin. `fits` needs only ranger.
 """
 
 import sys
@@ -32,6 +32,7 @@ PEER_TREES = {
     50_000: {"ranger": 100, "ranger-early-stop": 100},
     1_000_000: {"ranger": 5, "ranger-early-stop": 5},
 }
+FIT_TREES = {2_000: (100, 100), 10_000: (100, 100), 50_000: (100, 20), 1_000_000: (20, 3)}  # ours, and ranger's
 
 
 class Result(NamedTuple):
@@ -105,6 +106,20 @@ def compare(n_rows):
             print(f"    {name} fits {fit_ratio:.1f} and predicts {predict_ratio:.1f} times as fast")
 
 
+def fits():
+    """The median of three ratios of CPU time a tree, binning included."""
+    for n_rows, (n_trees, n_ranger_trees) in FIT_TREES.items():
+        train, test, rounds = simulate(n_rows), simulate(10, seed=1), []
+        for turn in range(3):
+            if not turn or n_rows < 1_000_000:
+                ranger = run_peer("ranger", n_ranger_trees, train, test).fit_seconds / n_ranger_trees
+            ours = [timed(forest(n_trees, **SETTINGS).fit, *train)[1] / n_trees for forest in FORESTS.values()]
+            rounds.append([ranger, *ours])
+        costs = np.array(rounds) * 1e3
+        ms, ratios = np.median(costs, axis=0).round(2), np.median(costs[:, :1] / costs[:, 1:], axis=0).round(1)
+        print(f"{n_rows:,} rows: ranger {ms[0]} ms a tree; {', '.join(FORESTS)} {ms[1:]}, or {ratios} times as fast")
+
+
 def threads():
     train = simulate(1_000_000)
     for name, forest in FORESTS.items():
@@ -143,7 +158,7 @@ def compile_time():
 
 
 if __name__ == "__main__":
-    parts = {"threads": threads, "memory": memory, "compile": compile_time}
+    parts = {"fits": fits, "threads": threads, "memory": memory, "compile": compile_time}
     warm_up()
     for part in sys.argv[1:] or [*PEER_TREES, *parts]:
         parts[part]() if part in parts else compare(int(part))

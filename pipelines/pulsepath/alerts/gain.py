@@ -69,8 +69,7 @@ class Design(NamedTuple):
     @classmethod
     def of(cls, features: pd.DataFrame, quantities: list[str]) -> Self:
         numbers = features.select_dtypes("number")
-        scale = Scale.of(X := numbers.to_numpy(float))
-        terms = scale.terms(X)
+        scale, terms = Scale.learn(numbers.to_numpy(float))
         directions = np.linalg.eigh(terms.T @ terms)[1][:, -_DIRECTIONS:]
         return cls(numbers.columns.to_numpy(str), scale, Traits.of(features, quantities), directions)
 

@@ -5,6 +5,7 @@ from datetime import date, timedelta
 from typing import Self
 
 import pandas as pd
+from duckdb import DuckDBPyRelation
 
 from pulsepath.churn import histories
 from pulsepath.churn.definition import silent_days_on
@@ -57,7 +58,13 @@ class Features:
         """Everyone not churned on those days, with an `earlier_day`; and those earlier days, without one."""
         return self.of(run, self._sql(run, "churn_risk/forecast_days.sql", days=days, known_on=run.day))
 
+    def followed(self, run: Run) -> DuckDBPyRelation:
+        """The users whose lifetimes teach. A run works them out once."""
+        run.db.execute("CREATE TEMP TABLE IF NOT EXISTS followed AS " + self._sql(run, "survival_curves/followed.sql"))
+        return run.db.table("followed")
+
     def lifetime_sample(self, run: Run, most: int) -> UserDays:
+        self.followed(run)
         return self.of(run, self._sql(run, "lifetime_models/intervals.sql", most=most))
 
     def _sql(self, run: Run, name: str, **values: object) -> str:

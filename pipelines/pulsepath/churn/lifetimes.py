@@ -22,7 +22,7 @@ _CHANCES_AT_ONCE = 4_000_000
 
 def build(run: Run) -> None:
     features, groups = Features.on(run, run.day), breakdown_groups(run)
-    users = run.db.execute(run.render_file("survival_curves/followed.sql", silent_days=features.silent_days)).df()
+    users = features.followed(run).select("cell, churned, followed_days, delay").df()
     curves = [
         _curve(users[members], run.config.churn.curve_confidence).assign(breakdown=breakdown, segment=segment)
         for breakdown, segment, members in models.members_of(groups, users["cell"])

@@ -21,14 +21,21 @@ class Scale(NamedTuple):
     spread: np.ndarray
 
     @classmethod
-    def of(cls, X: np.ndarray) -> Self:
-        unit, has_gaps = np.array([_unit(column) for column in X.T.copy()]), np.isnan(X).any(axis=0)
+    def learn(cls, X: np.ndarray) -> tuple[Self, np.ndarray]:
+        """With the terms of these rows."""
+        unit, has_gaps = np.array([_unit(column) for column in np.ascontiguousarray(X.T)]), np.isnan(X).any(axis=0)
         terms = _terms(X, unit, has_gaps)
         spread = terms.std(axis=0)
-        return cls(unit, has_gaps, terms.mean(axis=0), np.where(spread < 1e-9, np.inf, spread))
+        scale = cls(unit, has_gaps, terms.mean(axis=0), np.where(spread < 1e-9, np.inf, spread))
+        return scale, scale._standardise(terms)
 
     def terms(self, X: np.ndarray) -> np.ndarray:
-        return ((_terms(X, self.unit, self.has_gaps) - self.mean) / self.spread).clip(-_FURTHEST, _FURTHEST)
+        return self._standardise(_terms(X, self.unit, self.has_gaps))
+
+    def _standardise(self, terms: np.ndarray) -> np.ndarray:
+        terms -= self.mean
+        terms /= self.spread
+        return terms.clip(-_FURTHEST, _FURTHEST, out=terms)
 
 
 class Logistic(NamedTuple):
@@ -38,8 +45,8 @@ class Logistic(NamedTuple):
 
     @classmethod
     def fit(cls, X: np.ndarray, churned: np.ndarray) -> Self:
-        scale = Scale.of(X)
-        return cls(scale, *ridge_logistic(scale.terms(X), churned, _INVERSE_PENALTY))
+        scale, terms = Scale.learn(X)
+        return cls(scale, *ridge_logistic(terms, churned, _INVERSE_PENALTY))
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         return expit(np.einsum("ij,j->i", self.scale.terms(X), self.weights) + self.intercept)
@@ -68,4 +75,9 @@ def _unit(column: np.ndarray) -> float:
 
 def _terms(X: np.ndarray, unit: np.ndarray, has_gaps: np.ndarray) -> np.ndarray:
     gaps = np.isnan(X)
-    return np.column_stack([np.arcsinh(np.where(gaps, 0, X) / unit), gaps[:, has_gaps]])
+    terms = np.column_stack([X, gaps[:, has_gaps]]).astype(float, copy=False)
+    values = terms[:, : len(unit)]  # worked on in place, as fresh memory costs more than the arithmetic
+    values[gaps] = 0
+    values /= unit
+    np.arcsinh(values, out=values)
+    return terms

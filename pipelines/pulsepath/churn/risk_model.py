@@ -86,7 +86,8 @@ class RiskModel:
             arrays |= {f"levels {name}": effects.index.to_numpy(str), f"effects {name}": effects.to_numpy()}
         arrays |= {name: np.frombuffer(forest.to_bytes(), np.uint8) for name, forest in self.forests.items()}
         scale, weights, intercept = self.logistic
-        return storage.pack(arrays | scale._asdict() | {"weights": weights, "intercept": intercept})
+        arrays |= scale._asdict() | {"weights": weights, "intercept": intercept}
+        return storage.pack(arrays, compress=False)  # the forests are compressed already
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:

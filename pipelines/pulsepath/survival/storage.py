@@ -11,10 +11,12 @@ from pulsepath.survival.outcomes import SurvivalInputError
 _FORMAT = 1
 
 
-def pack(arrays: dict[str, np.ndarray]) -> bytes:
+def pack(arrays: dict[str, np.ndarray], compress: bool = True) -> bytes:
     """Unlike numpy's own writer, this compresses lightly, for speed, and leaves out the time of writing."""
     buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+    with zipfile.ZipFile(
+        buffer, "w", zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED, compresslevel=1
+    ) as archive:
         for name, array in {"format": np.array(_FORMAT), **arrays}.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 np.save(member, array, allow_pickle=False)

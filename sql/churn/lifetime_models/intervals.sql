@@ -1,13 +1,18 @@
-{# Whole histories, cut into intervals, of as many users as fit in `most` rows. A hash chooses them. #}
+{# Whole histories, cut into intervals, of as many of `followed` as fit in `most` rows. A hash chooses them. #}
 {% set length = {"day": 1, "week": 7, "month": 30}[config.churn.lifetime_interval] %}
 
-WITH sampled AS (
-    SELECT *, first_day - started_on AS first_age
-    FROM ({% include "survival_curves/followed.sql" %})
+WITH first_drawn AS (
+    SELECT *, first_day - started_on AS first_age, hash(hash(user_id, {{ config.seed }})) AS draw
+    FROM followed
     WHERE followed_days > first_age
-    QUALIFY sum(ceil((followed_days - first_age) / {{ length }})) OVER (
-        ORDER BY hash(hash(user_id, {{ config.seed }})), user_id ROWS UNBOUNDED PRECEDING
-    ) <= {{ most }}
+    ORDER BY draw, user_id
+    LIMIT {{ most }}
+),
+
+sampled AS (
+    FROM first_drawn
+    QUALIFY sum(ceil((followed_days - first_age) / {{ length }})) OVER (ORDER BY draw, user_id ROWS UNBOUNDED PRECEDING)
+        <= {{ most }}
 )
 
 SELECT

@@ -32,7 +32,7 @@ PEER_TREES = {
     50_000: {"ranger": 100, "ranger-early-stop": 100},
     1_000_000: {"ranger": 5, "ranger-early-stop": 5},
 }
-FIT_TREES = {2_000: (100, 100), 10_000: (100, 100), 50_000: (100, 20), 1_000_000: (20, 3)}  # ours, and ranger's
+FIT_TREES = {2_000: (100, 100), 10_000: (100, 100), 50_000: (100, 20), 1_000_000: (100, 3)}  # ours, and ranger's
 
 
 class Result(NamedTuple):

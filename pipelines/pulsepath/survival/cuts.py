@@ -10,11 +10,12 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from pulsepath.survival.binning import MISSING
-from pulsepath.survival.kernels import nonzero_bits, subroutine
+from pulsepath.survival.kernels import nonzero_bits, prefetch, subroutine
 from pulsepath.survival.sampling import draw_below
 from pulsepath.survival.trees import BY_LEVEL, LEAF, MISSING_LEFT, MISSING_RIGHT
 
 _LANES = 32  # a loop of a multiple of this many turns runs wholly in vector lanes
+_AHEAD = 24  # rows
 _ROWS = 0xFFFFFFFF
 
 
@@ -42,6 +43,7 @@ def tally_exposures(
     """The same for all the `drawn` features in one pass. `counts` and `sums` have a row for each."""
     for index in range(len(rows)):
         row, response = rows[index], responses[index]
+        prefetch(codes, rows[np.uint64(min(index + _AHEAD, len(rows) - 1))] * codes.shape[1])
         count, exposure = 1 + ((np.float64(response).view(np.int64) >> 63) & (1 << 32)), abs(response)
         for slot in range(len(drawn)):
             code = codes[row, drawn[slot]]

@@ -1,7 +1,8 @@
 """The survival forests beside ranger, partykit and scikit-survival, on synthetic data.
 
 Run as `python -m benchmarks.forests [2000] [10000] [50000] [1000000] [fits] [threads] [memory] [compile]`.
-A number is a comparison at that many rows, which needs Rscript with ranger, partykit and coin. `fits` needs only ranger.
+A number is a comparison at that many rows, which needs Rscript with ranger, partykit and coin.
+`fits` times fitting alone, at every size, and needs only ranger.
 """
 
 import sys

@@ -15,8 +15,8 @@ from pulsepath.survival.sampling import draw_below
 from pulsepath.survival.trees import BY_LEVEL, LEAF, MISSING_LEFT, MISSING_RIGHT
 
 _LANES = 32  # a loop of a multiple of this many turns runs wholly in vector lanes
-_AHEAD = 24  # rows
-_ROWS = 0xFFFFFFFF
+_AHEAD = 24  # how many rows early a row's codes are fetched
+_ROWS = 0xFFFFFFFF  # the lower half of a count
 
 
 class Bins(NamedTuple):
@@ -53,7 +53,10 @@ def tally_exposures(
 
 @subroutine
 def collect(counts: np.ndarray, sums: np.ndarray, n_codes: int, running: bool, bins: Bins) -> int:
-    """Moves a tally to `bins`, leaving zeros, and returns their number. It needs room up to a multiple of 64 codes."""
+    """Moves a tally to `bins`, leaving zeros, and returns their number. It needs room up to a multiple of 64 codes.
+
+    A factor's totals are not `running` ones until its levels have been sorted.
+    """
     n_bins, count, total = np.uint64(0), 0, 0.0
     for first in range(0, n_codes, 64):
         seen = nonzero_bits(counts, first)
@@ -123,7 +126,7 @@ def best_cut(
     if is_factor:
         _write_level_set(codes[:n_bins], last_left, right_is_larger, level_set)
         return best, BY_LEVEL, 0
-    below, above = np.int64(codes[last_left]), np.int64(codes[last_left + 1])
+    below, above = codes[last_left], codes[last_left + 1]
     kind = MISSING_RIGHT if (missing_right if has_missing else right_is_larger) else MISSING_LEFT
     return best, kind, MISSING if below == MISSING else (below + above - 1) >> 1
 
@@ -144,11 +147,14 @@ def _keep_at_random(bounds: np.ndarray, n_bins: int, n_wanted: int, stream: np.n
 
 @subroutine
 def _greatest(values: np.ndarray, n_values: int) -> int:
-    """The first place of the greatest, to ten digits. Floats above 0 sort as their bits do; the lowest hold the place."""
+    """The first place of the greatest, to ten digits.
+
+    Floats above 0 sort as their bits do. With the place in the lowest bits, one maximum of integers finds both.
+    """
     greatest = np.int64(0xFFFF)
     for index in range(n_values):
         greatest = max(greatest, (np.float64(values[index]).view(np.int64) | 0xFFFF) - np.int64(index))
-    return ~greatest & 0xFFFF
+    return int(~greatest & 0xFFFF)
 
 
 @subroutine
@@ -171,7 +177,7 @@ def _poisson_bound(left: float, left_expected: float, total: float) -> float:
 
 @subroutine
 def _line_up_by_risk(bins: Bins, n_bins: int, poisson: bool) -> None:
-    """Sorts levels and totals them. Under either criterion, the best two sets lie on either side of a cut in this order."""
+    """Sorts levels and totals them. Under either criterion, a cut in this order gives the best two sets."""
     codes, counts, sums, risks = bins
     for unsorted in range(n_bins):
         code, count, total, at = codes[unsorted], counts[unsorted], sums[unsorted], unsorted

@@ -32,6 +32,14 @@ def test_only_a_value_of_false_lifts_a_flag(project, on_rewrite):
     assert app.rows("FROM known_users WHERE opted_out OR is_excluded") == []
 
 
+def test_a_later_export_that_equals_an_archived_one_is_a_new_statement(project):
+    app = project(USERS)
+    for day, flag in enumerate(["yes", "no", "yes"], 1):
+        export = app.write(f"users/2024-03-0{day}.csv", f"user_id,opted_out\na,{flag}\n")
+        assert app.run("known_users").rows("SELECT opted_out FROM known_users") == [(flag == "yes",)]
+        export.unlink()
+
+
 def test_no_run_goes_on_without_a_first_users_file_that_is_half_written(project):
     app = project(USERS)
     app.write("users/all.csv.gz", gzip.compress(b"user_id,opted_out\na,yes\n")[:-6])

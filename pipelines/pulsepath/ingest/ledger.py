@@ -69,10 +69,7 @@ class DueFile:
 
     @property
     def named_day(self) -> date | None:
-        for found in reversed(_DATE_IN_NAME.findall(self.file.path)):
-            with suppress(ValueError):
-                return date(*map(int, found))
-        return None
+        return _day_in_name(self.file.path)
 
     @property
     def as_of(self) -> datetime:
@@ -124,7 +121,11 @@ class Ledger:
         # Rows that a database gives again are a new statement, not a file that was moved.
         for entry in () if resolved.source.url else unmatched.values():
             vacated.setdefault(entry.digest, []).append(entry)
-        moves = {file.path: vacated[content.digest].pop() for file, content in altered if vacated.get(content.digest)}
+        moves = {
+            file.path: same.pop()
+            for file, content in altered
+            if (same := vacated.get(content.digest)) and not _is_said_again(resolved, DueFile(file, content), same[-1])
+        }
         moved = {entry.file_id for entry in moves.values()}
         for file, content in altered:
             earlier = [entry for entry in versions.get(path_digest(file.path), ()) if entry.file_id not in moved]
@@ -214,6 +215,19 @@ class Ledger:
         entry.size_bytes, entry.modified_at, entry.stamp = file.size, file.modified_at, file.stamp
         entry.digest, entry.ends_line = content.digest, content.ends_line
         self.changed.add(entry.file_id)
+
+
+def _day_in_name(path: str) -> date | None:
+    for found in reversed(_DATE_IN_NAME.findall(path)):
+        with suppress(ValueError):
+            return date(*map(int, found))
+    return None
+
+
+def _is_said_again(resolved: ResolvedSource, new: DueFile, old: Entry) -> bool:
+    """A later export may equal an archived one. Only its name tells, since moving a file can change its time."""
+    named = _day_in_name(old.file)
+    return not resolved.kind.is_timed and bool(named and new.named_day and new.named_day > named)
 
 
 def _rewrite(resolved: ResolvedSource, due_file: DueFile, earlier: list[Entry]) -> DueFile:

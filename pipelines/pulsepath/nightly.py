@@ -3,6 +3,7 @@
 import gc
 import logging
 import pkgutil
+import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -37,17 +38,20 @@ class Outcome:
 
 
 @contextmanager
-def _collecting_seldom() -> Iterator[None]:
-    """The libraries make millions of objects that live to the end, and scanning them again and again takes seconds."""
-    thresholds = gc.get_threshold()
+def _tuned_interpreter() -> Iterator[None]:
+    thresholds, interval = gc.get_threshold(), sys.getswitchinterval()
+    # The libraries make millions of objects that live to the end, and scanning them again and again takes seconds.
     gc.set_threshold(200_000)
+    # After each statement, a thread waits up to this long for another to let go of the interpreter.
+    sys.setswitchinterval(0.0003)
     try:
         yield
     finally:
         gc.set_threshold(*thresholds)
+        sys.setswitchinterval(interval)
 
 
-@_collecting_seldom()
+@_tuned_interpreter()
 def run(
     config: Config, day: date | None = None, *, backfill_from: date | None = None, until: str | None = None
 ) -> Outcome:
@@ -64,7 +68,7 @@ def run(
     return outcome
 
 
-@_collecting_seldom()
+@_tuned_interpreter()
 def run_step(config: Config, name: str, request: Request, run_key: str) -> StepResult:
     """One step, as a task. Tasks with the same `run_key` make one run, and may run side by side.
 
@@ -83,7 +87,7 @@ def run_step(config: Config, name: str, request: Request, run_key: str) -> StepR
         return result
 
 
-@_collecting_seldom()
+@_tuned_interpreter()
 def evaluate(config: Config) -> Outcome:
     """Builds and publishes the tables that judge the churn models, from the lake as it is published."""
     with _sole_writer(config, Request(published(open_store(config.lake_location)).day)) as night:

@@ -47,7 +47,7 @@ def query_rules(table: Table, *, has_new_rows: bool) -> Iterator[Rule]:
         recent = table.dated_by and (table.dated_by in table.key or table.refresh == "history")
         scope = f"{identifier(table.day_column)} >= {{{{ since }}}}" if recent else "true"
         rows, short = f"FROM {identifier(table.name)} WHERE {scope}", f"CAST(hash({key}) >> 32 AS UINTEGER)"
-        # Sorting short hashes takes a fraction of the time and memory, so only the keys whose hash repeats are compared.
+        # Sorting short hashes is several times cheaper, so only the keys whose hash repeats are compared.
         in_order = f"SELECT {short} AS short {rows} ORDER BY short"
         suspects = f"SELECT short FROM ({in_order}) QUALIFY short = lag(short) OVER ()"
         repeats = f"SELECT {key} {rows} AND {short} IN ({suspects}) GROUP BY ALL HAVING count(*) > 1"

@@ -15,7 +15,6 @@ from pulsepath.lake.store import Store
 from pulsepath.lake.views import open_duckdb
 
 _DUCKDB_SHARE = 0.6  # the rest is for Python, its libraries and the models
-LARGE_TABLE = 5_000_000
 _one_call_at_a_time = threading.Lock()
 _outermost: ContextVar[duckdb.DuckDBPyConnection | None] = ContextVar("outermost", default=None)
 

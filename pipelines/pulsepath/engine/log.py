@@ -14,7 +14,7 @@ LOG_TABLES = ("runs", "check_results")
 
 def log_run(draft: Draft, version: int, results: Sequence[StepResult]) -> None:
     built = build_unit(draft, draft.catalog.unit_of("runs"), partial(write_log, version=version, results=results))
-    if failed := [check for check in built.checks if check.stops_the_run]:
+    if failed := [check for check in built.check() if check.stops_the_run]:
         raise CheckError(f"check failed: {failed[0]}")
 
 

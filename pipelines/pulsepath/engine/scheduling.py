@@ -1,47 +1,64 @@
-"""Building tables that do not depend on each other side by side."""
+"""Building tables that do not depend on each other side by side, and checking one while the next is built."""
 
 import contextvars
 import os
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
 
-from pulsepath.engine.connection import LARGE_TABLE
 from pulsepath.engine.draft import Draft
 from pulsepath.tables.catalog import Unit
 
 Result = TypeVar("Result")
+Check = Callable[[], None]
 _MOST_AT_ONCE = 3
 
 
-def in_order(draft: Draft, units: Sequence[Unit], work: Callable[[Unit], Result]) -> Generator[Result, None, None]:
-    """Does the work for each unit once it is done for those upstream. Results and errors come in the units' order."""
-    at_once = _at_once(draft)
-    if at_once == 1:
-        yield from map(work, units)
+def in_order(draft: Draft, units: Sequence[Unit], write: Callable[[Unit], Check]) -> Generator[None, None, None]:
+    """Writes each unit once those upstream are written, then checks it. Ends and errors come in the units' order."""
+    if not _has_room(draft):
+        yield from (write(unit)() for unit in units)
         return
-    futures: dict[str, Future[Result]] = {}
+    written: dict[str, Future[Future[None]]] = {}
 
-    def when_ready(unit: Unit) -> Result:
+    def when_ready(unit: Unit) -> Future[None]:
         for name in unit.upstream:
-            if name in futures:
-                futures[name].result()
-        return work(unit)
+            if name in written:
+                written[name].result()
+        return _start(checkers, write(unit))
 
     # Units start in their order, so whatever one waits for has already started.
-    with ThreadPoolExecutor(at_once) as pool:
+    with ThreadPoolExecutor(2) as checkers, ThreadPoolExecutor(_MOST_AT_ONCE) as writers:
         for unit in units:
-            futures |= dict.fromkeys(unit.names, pool.submit(contextvars.copy_context().run, when_ready, unit))
+            written |= dict.fromkeys(unit.names, _start(writers, when_ready, unit))
         try:
             for unit in units:
-                yield futures[unit.names[0]].result()
+                yield written[unit.names[0]].result().result()
         finally:
-            pool.shutdown(cancel_futures=True)
+            writers.shutdown(cancel_futures=True)
 
 
-def _at_once(draft: Draft) -> int:
-    """A small table's time goes on planning and checking, which use one core. A large one needs all the memory."""
-    new_files = (file for state in draft.tables.values() for file in state.files if file.path.startswith(draft.folder))
-    is_large = draft.shards > 1 or sum(file.rows for file in new_files) >= 4 * LARGE_TABLE
+@contextmanager
+def checked_meanwhile(draft: Draft, check: Check) -> Iterator[None]:
+    """If the check fails, its error takes the place of any from the block."""
+    if not _has_room(draft):
+        check()
+        yield
+        return
+    with ThreadPoolExecutor(1) as checker:
+        checked = _start(checker, check)
+        try:
+            yield
+        finally:
+            checked.result()
+
+
+def _start(pool: ThreadPoolExecutor, work: Callable[..., Result], *arguments: object) -> Future[Result]:
+    return pool.submit(contextvars.copy_context().run, work, *arguments)
+
+
+def _has_room(draft: Draft) -> bool:
+    """Planning and checking use one core. A lake that is split into shards needs all the memory for one of them."""
     cores = draft.config.threads or os.cpu_count() or 1
-    return 1 if is_large or cores == 1 or draft.config.engine != "local" else _MOST_AT_ONCE
+    return draft.shards == 1 and cores > 1 and draft.config.engine == "local"

@@ -11,11 +11,11 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from pulsepath.engine.audit import CheckResult
-from pulsepath.engine.connection import explained
+from pulsepath.engine.connection import explained, working_connection
 from pulsepath.engine.draft import Draft, Period, Request, today
 from pulsepath.engine.progress import with_progress
 from pulsepath.engine.run import Run
-from pulsepath.engine.scheduling import in_order
+from pulsepath.engine.scheduling import Check, checked_meanwhile, in_order
 from pulsepath.engine.shards import grow_shards
 from pulsepath.engine.units import build_unit, is_stale, open_run, skip_unit
 from pulsepath.engine.withholding import withhold
@@ -62,19 +62,20 @@ def build_tables(draft: Draft, step: Step, request: Request, result: StepResult)
 def bring_up_to_date(draft: Draft, units: Sequence[Unit], result: StepResult, *, has_input: bool = True) -> None:
     parts = {unit.names[0]: StepResult(step=result.step) for unit in units}
 
-    def update(unit: Unit) -> None:
-        part = parts[unit.names[0]]
+    def update(unit: Unit) -> Check:
+        part, check = parts[unit.names[0]], lambda: None
         if draft.period.unfinished and any(table.issued for table in unit.tables):
             part.notes.append(f"{draft.period.last} is not over, so nothing is added to {', '.join(unit.names)}")
         elif unit.reads_sources or is_stale(draft, unit):
             if has_input or unit.tables[0].refresh == "view":
-                build_checked(draft, unit, part)
+                check = _write(draft, unit, part)
             else:
                 skip_unit(draft, unit)
         draft.tables |= withhold(draft.config, draft.writer, draft.tables, unit.names)
+        return check
 
     # What ran beside a unit that failed is left out, so that the log does not depend on timing.
-    with closing(in_order(draft, units, update)) as finished:
+    with working_connection(draft.config, draft.store), closing(in_order(draft, units, update)) as finished:
         for name in with_progress(list(parts), result.step):
             try:
                 next(finished)
@@ -84,18 +85,28 @@ def bring_up_to_date(draft: Draft, units: Sequence[Unit], result: StepResult, *,
 
 def land_and_build_tables(draft: Draft, step: Step, request: Request, result: StepResult) -> None:
     """Landing new files settles the number of shards and, unless one was asked for, the day."""
-    shards, now = draft.shards, today(draft.config)
+    shards = draft.shards
     grow_shards(draft)  # first as far as the config asks, so that new rows are written only once
-    build_checked(draft, draft.catalog.landing, result)
-    grow_shards(draft)
-    if draft.shards > shards:
-        result.notes.append(f"users are now split into {draft.shards} shards")
-    if request.day is None:
-        day = latest_arrived_day(draft, result) or draft.base.day
-        if day is None:
-            raise InputError(f"the sources hold no events or exercise up to yesterday, {now - timedelta(days=1)}")
-        draft.period = Period.of(request, day, draft.base.day, now)
-    build_tables(draft, step, request, result)
+    landed, built = StepResult(step=step.name), StepResult(step=step.name)
+    try:
+        check = _write(draft, draft.catalog.landing, landed)
+        grow_shards(draft)
+        with checked_meanwhile(draft, check):
+            if draft.shards > shards:
+                built.notes.append(f"users are now split into {draft.shards} shards")
+            if request.day is None:
+                draft.period = _period_of_the_data(draft, request, built)
+            build_tables(draft, step, request, built)
+    finally:
+        result.add(landed)
+        result.add(built)
+
+
+def _period_of_the_data(draft: Draft, request: Request, result: StepResult) -> Period:
+    now, day = today(draft.config), latest_arrived_day(draft, result) or draft.base.day
+    if day is None:
+        raise InputError(f"the sources hold no events or exercise up to yesterday, {now - timedelta(days=1)}")
+    return Period.of(request, day, draft.base.day, now)
 
 
 def latest_arrived_day(draft: Draft, result: StepResult) -> date | None:
@@ -111,18 +122,29 @@ def latest_arrived_day(draft: Draft, result: StepResult) -> date | None:
 
 
 def build_checked(draft: Draft, unit: Unit, result: StepResult, builder: Callable[[Run], object] | None = None) -> None:
+    _write(draft, unit, result, builder)()
+
+
+def _write(draft: Draft, unit: Unit, result: StepResult, builder: Callable[[Run], object] | None = None) -> Check:
     started, before = time.perf_counter(), [draft.tables[name] for name in unit.names]
     built = build_unit(draft, unit, builder)
-    seconds = time.perf_counter() - started
-    _log.debug("  %s: %.2f s, %.2f s of it checks", ", ".join(unit.names), seconds, built.check_seconds)
+    writing = time.perf_counter() - started
     if before != [draft.tables[name] for name in unit.names]:
         result.status = "built"
     result.rows += built.rows
-    result.check_seconds += built.check_seconds
-    result.checks += built.checks
     result.notes += dict.fromkeys(built.notes)
     result.warnings += dict.fromkeys(built.warnings)
-    result.warnings += [str(check) for check in built.checks if check.level == "warn" and not check.passed]
-    if failed := [check for check in built.checks if check.stops_the_run]:
-        more = f" (and {len(failed) - 1} more; see check_results)" if len(failed) > 1 else ""
-        raise CheckError(f"check failed: {failed[0]}{more}")
+
+    def check() -> None:
+        started = time.perf_counter()
+        checks = built.check()
+        checking = time.perf_counter() - started
+        _log.debug("  %s: %.2f s, %.2f s of it checks", ", ".join(unit.names), writing + checking, checking)
+        result.check_seconds += checking
+        result.checks += checks
+        result.warnings += [str(check) for check in checks if check.level == "warn" and not check.passed]
+        if failed := [check for check in checks if check.stops_the_run]:
+            more = f" (and {len(failed) - 1} more; see check_results)" if len(failed) > 1 else ""
+            raise CheckError(f"check failed: {failed[0]}{more}")
+
+    return check

@@ -1,10 +1,9 @@
 """Building one unit of tables: only if it is stale, only the days that changed, and checked before it is kept."""
 
 import pkgutil
-import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from datetime import date, timedelta
 
 from pulsepath.engine.audit import CheckResult, audit
@@ -23,11 +22,13 @@ _MERGE_AT_FILES = 8
 
 @dataclass
 class Built:
-    rows: int = 0
-    check_seconds: float = 0
-    checks: list[CheckResult] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
+    """A unit that is written. The draft must not be published unless `check` has found nothing that stops the run."""
+
+    rows: int
+    notes: list[str]
+    warnings: list[str]
+    check: Callable[[], list[CheckResult]]
+    """To be called once. It closes the unit's workspace."""
 
 
 def is_stale(draft: Draft, unit: Unit) -> bool:
@@ -37,12 +38,10 @@ def is_stale(draft: Draft, unit: Unit) -> bool:
 
 
 def build_unit(draft: Draft, unit: Unit, builder: Callable[[Run], object] | None = None) -> Built:
-    """Updates the draft's tables. The caller must not publish them if a returned check stops the run.
-
-    A `builder` takes the place of the unit's own.
-    """
-    changes, table = upstream_changes(draft, unit), unit.tables[0]
-    with explained(f"build {', '.join(unit.names)}"), open_run(draft, unit) as run:
+    """Updates the draft's tables. A `builder` takes the place of the unit's own."""
+    changes, table, task = upstream_changes(draft, unit), unit.tables[0], f"build {', '.join(unit.names)}"
+    with explained(task), ExitStack() as workspace:
+        run = workspace.enter_context(open_run(draft, unit))
         if table.refresh == "view":
             _define_view(run, table)
         elif unit.builder:
@@ -53,13 +52,17 @@ def build_unit(draft: Draft, unit: Unit, builder: Callable[[Run], object] | None
         else:
             _run_query(run, unit, changes)
 
-        started = time.perf_counter()
-        built = Built(checks=audit(run, unit), notes=run.edits.notes, warnings=run.edits.warnings)
-        built.check_seconds = time.perf_counter() - started
+        rows = 0
         for table in unit.tables:
-            built.rows += sum(file.rows for file in run.files(table.name) if file.path in run.edits.unchecked)
+            rows += sum(file.rows for file in run.files(table.name) if file.path in run.edits.unchecked)
             draft.tables[table.name] = _stamped(draft, unit, _state_after(run, table, draft.tables[table.name]))
-    return built
+        still_open = workspace.pop_all()
+
+    def check() -> list[CheckResult]:
+        with explained(task), still_open:
+            return audit(run, unit)
+
+    return Built(rows, run.edits.notes, run.edits.warnings, check)
 
 
 def skip_unit(draft: Draft, unit: Unit) -> None:

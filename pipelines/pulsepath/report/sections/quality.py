@@ -182,7 +182,8 @@ def passive(lake: Reader) -> Table:
 )
 def step_times(lake: Reader) -> Chart:
     steps = lake.rows("""
-        SELECT step || if(status = 'built', '', ' (' || status || ')'), seconds - check_seconds, check_seconds
+        SELECT step || if(status = 'built', '', ' (' || status || ')'), greatest(seconds - check_seconds, 0),
+            least(check_seconds, seconds)
         FROM runs WHERE version = (SELECT max(version) FROM runs) AND (step, status) <> ('publish', 'unchanged')
         ORDER BY started_at""")
     bars = plot(steps, {"Building": "stack", "Checking": "stack"})

@@ -33,6 +33,8 @@ class Run(Workspace):
     settings_changed: bool = False
     """Whether code, SQL or a setting, here or upstream, differs from the last build's."""
     templates: frozenset[str] = frozenset()
+    is_first_landing: bool = False
+    """No sharded table had a row when the run began."""
 
     def render(self, template: str, **values: object) -> str:
         """SQL from a template's text, with the values that a query.sql gets."""
@@ -58,6 +60,11 @@ class Run(Workspace):
         for table in tables:
             self._drop_from(table, self.day)
         return True
+
+    def make_room(self, rows: int) -> None:
+        """Splits a new lake into shards before a large table is written, and so spares writing it twice."""
+        if self.is_first_landing and not any(self.files(name) for name in self.tables if self.tables[name].sharded):
+            self.writer = replace(self.writer, shards=self.writer.shards_for(rows))
 
     def note(self, text: str) -> None:
         """A line for the run's summary. It must hold no user id or health value."""

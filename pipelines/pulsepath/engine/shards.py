@@ -9,15 +9,11 @@ from pulsepath.lake.manifest import WHOLE, Change, TableState
 from pulsepath.lake.views import select_table
 from pulsepath.lake.writer import Writer
 
-_MOST_ROWS_A_SHARD = 12_000_000
-_ROWS_A_NEW_SHARD = 7_000_000
-
 
 def grow_shards(draft: Draft) -> None:
     """Rows only move between files, so nothing downstream is computed again."""
     largest = max((state.rows for state in draft.tables.values() if state.sharded), default=0)
-    outgrown = largest > draft.shards * _MOST_ROWS_A_SHARD
-    wanted = max(draft.config.shards, -(-largest // _ROWS_A_NEW_SHARD) if outgrown else 0)
+    wanted = max(draft.config.shards, draft.writer.shards_for(largest))
     if wanted <= draft.shards:
         return
     draft.shards = wanted

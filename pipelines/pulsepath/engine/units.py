@@ -52,7 +52,7 @@ def build_unit(draft: Draft, unit: Unit, builder: Callable[[Run], object] | None
         else:
             _run_query(run, unit, changes)
 
-        rows = 0
+        rows, draft.shards = 0, run.shards
         for table in unit.tables:
             rows += sum(file.rows for file in run.files(table.name) if file.path in run.edits.unchecked)
             draft.tables[table.name] = _stamped(draft, unit, _state_after(run, table, draft.tables[table.name]))
@@ -92,6 +92,7 @@ def open_run(draft: Draft, unit: Unit) -> Iterator[Run]:
         backfill=draft.period.backfill,
         settings_changed=own.fingerprint not in ("", unit.fingerprint),
         templates=unit.templates,
+        is_first_landing=unit.reads_sources and not any(t.sharded and t.all_files for t in draft.tables.values()),
         salt=draft.base.salt,
         erased=draft.base.erased,
         forgotten=draft.base.forgotten,

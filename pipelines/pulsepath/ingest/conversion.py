@@ -314,7 +314,10 @@ class Conversion:
                 names[field.removeprefix(prefix)] = value
         pairs = ", ".join(f"({literal(name)}, {value})" for name, value in names.items())
         known = f"map_from_entries(list_filter([{pairs}], lambda pair: pair[2] IS NOT NULL))"
-        self._values[setting] = known if names else "NULL"
+        values = ", ".join(names.values())
+        is_full = " AND ".join(f"{value} IS NOT NULL" for value in names.values())
+        quick = f"CASE WHEN {is_full} THEN map({literal(list(names))}, [{values}]) ELSE {known} END"
+        self._values[setting] = quick if names else "NULL"
 
     def _unless_faulty(self, column: Column) -> str:
         """A user's row that could not be split may have had an opt-out in it; nothing else in it is believed."""

@@ -20,6 +20,7 @@ from pulsepath.errors import ConfigError, InputError
 _LITTER_PREFIXES = (".", "_SUCCESS", "_temporary", "_metadata", "_common_metadata", "__MACOSX", "~$")
 _LITTER_SUFFIXES = (".tmp", ".part", ".partial", ".filepart", ".crdownload", ".crc", "~", "Thumbs.db", "desktop.ini")
 _BLOCK_BYTES = 1 << 20
+_SAMPLE_BYTES = 1 << 16
 _UNDATED = "listed at"
 
 
@@ -31,6 +32,8 @@ class Content:
     prefix_digest: str | None
     """The digest of the bytes that the file had when it was last read."""
     ends_line: bool
+    lines: int
+    """Roughly, from its last bytes."""
 
 
 @dataclass(frozen=True)
@@ -60,10 +63,12 @@ class RawFile:
         with self.open() as stream:
             while block := stream.read(min(_BLOCK_BYTES, max(earlier_size - position, 0) or _BLOCK_BYTES)):
                 digest.update(block)
-                position, last = position + len(block), block
+                position, last = position + len(block), (last + block[-_SAMPLE_BYTES:])[-_SAMPLE_BYTES:]
                 if position == earlier_size:
                     prefix_digest = digest.hexdigest()
-        return Content(digest.hexdigest(), prefix_digest, last.endswith(b"\n"))
+        # A spreadsheet may pad a file with empty rows.
+        lines = position * sum(bool(line.strip(b"\r\t ,;")) for line in last.split(b"\n")) // _SAMPLE_BYTES
+        return Content(digest.hexdigest(), prefix_digest, last.endswith(b"\n"), lines)
 
 
 def is_litter(path: str) -> bool:

@@ -16,6 +16,8 @@ from pulsepath.ingest.verdicts import PartCounts, refusal
 from pulsepath.ingest.wording import count, some
 from pulsepath.lake.manifest import latest
 
+_A_ROW_A_LINE = (".csv", ".tsv", ".jsonl", ".ndjson")
+
 
 def load_files(run: Run, ledger: Ledger, resolved: ResolvedSource, due: list[DueFile]) -> None:
     earlier = ledger.of(resolved)
@@ -26,6 +28,7 @@ def load_files(run: Run, ledger: Ledger, resolved: ResolvedSource, due: list[Due
     numbered = [_numbered(ledger, file, first_open_day) for file in due]
     remove_for_rereading(run, ledger, resolved, [file.rereads for file in due if file.rereads])
 
+    run.make_room(sum(file.content.lines for file in due if file.file.path.lower().endswith(_A_ROW_A_LINE)))
     work = batches(resolved, orders, numbered)
     # A database's rows wait in this machine's scratch folder, where no other can read them.
     landed = [land_batch(run, batch) for batch in work] if resolved.source.url else run.map(land_batch, work)

@@ -14,6 +14,7 @@ from pulsepath.ingest.mapping import PROPERTY, ResolvedSource, locate
 _SAMPLE_ROWS = 500
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d:\d\d(?:\.\d+)?Z?)?")
 _LOCAL = re.compile(r"(\d\d?)([-/.])\d\d?\2\d{4}(?:(,? )\d\d?:\d\d(:\d\d)?(\.\d+)?( [AP]M)?)?")
+_EPOCH = re.compile(r"1\d{9}(\d{3}){0,2}")
 _DECIMALS = re.compile(r"-?\d+([.,])(?:\d{1,2}|\d{4,})|-?0([.,])\d+|-?[\d.]+\.\d{3}(,)\d+")
 
 
@@ -23,6 +24,8 @@ class Spelling:
     """A LIKE pattern for its ISO 8601 times."""
     local_format: str = ""
     """A strptime pattern for times like 3/13/2024 6:55, with `{}` for the day and the month."""
+    epoch_digits: int = 0
+    """The length of its epochs: 10 for seconds, 13 for milliseconds or 16 for microseconds."""
     decimal_mark: str = "."
     """A point, a comma, or empty where the file may use either."""
 
@@ -45,7 +48,8 @@ def spelling_of(resolved: ResolvedSource, rows: Rows, table: pa.Table) -> tuple[
         clock = f"{gap}{'%I' if half else '%H'}:%M{seconds and ':%S'}{fraction and '.%f'}{half and ' %p'}"
         pattern = separator.join(["{}", "{}", "%Y"]) + (gap and clock)
         return Spelling(local_format=pattern, decimal_mark=mark), any(int(found[1]) > 12 for found in dates)
-    return Spelling(decimal_mark=mark), False
+    digits = max((len(text) for text in times if _EPOCH.fullmatch(text)), default=0)
+    return Spelling(epoch_digits=digits, decimal_mark=mark), False
 
 
 def needs_no_trimming(column: pa.ChunkedArray) -> bool:
@@ -69,16 +73,14 @@ def _texts(resolved: ResolvedSource, rows: Rows, sample: pa.Table, column: str) 
     if location is None or location.keys:
         return []
     if not rows.is_json:
-        values = (
-            sample[f"c{rows.names.index(location.name)}"].to_pylist() if _is_text(sample, rows, location.name) else []
-        )
+        cells = sample[f"c{rows.names.index(location.name)}"]
+        values = cells.to_pylist() if _is_text_or_whole(cells.type) else []
     else:
         values = []
         with suppress(ValueError, AttributeError, RecursionError, TypeError):
             values += [json.loads(record).get(location.name) for record in sample["c0"][:20].to_pylist()]
-    return [value.strip() for value in values if isinstance(value, str)]
+    return [str(value).strip() for value in values if isinstance(value, str | int)]
 
 
-def _is_text(sample: pa.Table, rows: Rows, name: str) -> bool:
-    kind = sample.schema.field(f"c{rows.names.index(name)}").type
-    return kind in (pa.string(), pa.large_string()) or pa.types.is_dictionary(kind)
+def _is_text_or_whole(kind: pa.DataType) -> bool:
+    return kind in (pa.string(), pa.large_string(), pa.int64()) or pa.types.is_dictionary(kind)

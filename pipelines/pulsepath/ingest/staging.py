@@ -32,9 +32,9 @@ from pulsepath.ingest.verdicts import DateOrder, PartCounts, borrowed_order, che
 from pulsepath.lake.views import open_duckdb
 from pulsepath.sqltext import identifier, literal
 
-_PILE_BYTES = 32 << 20
+_PILE_BYTES = 48 << 20
 _ROWS_A_TASK = 1 << 16
-_MANY_VALUES = ("line", "user_id", "device_id", "ts", "id_hash", "variant")
+_MANY_VALUES = ("line", "ts", "id_hash", "variant")
 _PILES_AT_ONCE = 2  # a statement's planning and last flush use one core; another statement fills the rest
 _OF_WHOLE_FILES = ("file_id", "part", "file_order", "as_of", "stated_on")
 _UNSPLIT_ADVICE = "check the header, and that values with a delimiter in them are quoted"

@@ -29,6 +29,11 @@ def quick_clock(extraction: Extraction, column: str, day_first: bool) -> str:
         return f"CASE WHEN {text} LIKE {literal(spelling.iso_shape)} THEN try_cast({text} AS TIMESTAMP) END"
     if spelling.local_format:
         return f"try_strptime({text}, {literal(_pattern(spelling.local_format, day_first))})"
+    if digits := spelling.epoch_digits:
+        # The cast would also take a fraction or a sign, which leave the number short of a digit.
+        number, least = f"try_cast({text} AS BIGINT)", 10 ** (digits - 1)
+        is_usual = f"strlen({text}) = {digits} AND starts_with({text}, '1') AND {number} // {least} = 1"
+        return f"CASE WHEN {is_usual} THEN make_timestamp({number} * {10 ** (16 - digits)}) END"
     return "NULL::TIMESTAMP"
 
 
@@ -37,14 +42,15 @@ def as_written(extraction: Extraction, column: str, quick: str, day_first: bool)
     resolved, text, spelling = extraction.resolved, extraction.text(column), extraction.layout.spelling
     if (typed := extraction.typed(column)) and is_typed_time(extraction, column):
         return f"written({quick}, {0 if getattr(typed[1], 'tz', None) else 'NULL'}, 0)"
-    careful = f"read_time({text}, {literal(day_first)}, {'NULL' if resolved.preset.has_local_epochs else 0})"
+    epoch_offset = "NULL" if resolved.preset.has_local_epochs else "0"
+    careful = f"read_time({text}, {literal(day_first)}, {epoch_offset})"
     if pattern := resolved.source.timestamp_format:
         offset = "0" if "%z" in pattern or "%Z" in pattern else "NULL"
         formatted = f"written(try_strptime({text}, {literal(pattern)}), {offset}, 0)"
         formatted = f"read_spreadsheet_time({text})" if pattern == "spreadsheet" else formatted
         return f"CASE WHEN {formatted}.clock IS NULL THEN {careful} ELSE {formatted} END"
-    if spelling.iso_shape:
-        offset = "0" if spelling.iso_shape.endswith("Z") else "NULL"
+    if spelling.iso_shape or spelling.epoch_digits:
+        offset = epoch_offset if spelling.epoch_digits else "0" if spelling.iso_shape.endswith("Z") else "NULL"
         return f"CASE WHEN {quick} IS NOT NULL THEN written({quick}, {offset}, 0) ELSE {careful} END"
     if spelling.local_format:
         this, other = (DAY_FIRST_CLUE, MONTH_FIRST_CLUE) if day_first else (MONTH_FIRST_CLUE, DAY_FIRST_CLUE)

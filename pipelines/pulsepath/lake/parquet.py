@@ -1,7 +1,8 @@
 """A query's rows as local Parquet files. Arrow encodes them, in a quarter of the time that DuckDB takes."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from datetime import date
@@ -42,13 +43,11 @@ class LocalFile:
         self.rows += len(batch)
         self.waiting_rows += len(batch)
         self.waiting_bytes += batch.get_total_buffer_size()
-        if self.waiting_rows >= _GROUP_ROWS:
-            self.flush()
 
-    def flush(self) -> None:
-        if self.waiting:
-            self.writer.write_table(pa.Table.from_batches(self.waiting))
+    def take_waiting(self) -> pa.Table:
+        table = pa.Table.from_batches(self.waiting)
         self.waiting, self.waiting_rows, self.waiting_bytes = [], 0, 0
+        return table
 
 
 def write_files(
@@ -64,7 +63,8 @@ def write_files(
     rows = f"SELECT {cast_columns(carried)}, CAST({day} AS DATE) AS _day, {place} AS _place FROM ({typed})"
 
     files: dict[int, LocalFile] = {}
-    with ExitStack() as open_files:
+    with ExitStack() as open_files, ThreadPoolExecutor(1) as encoder:
+        encoding: Future[None] | None = None
         for batch in _batches_of(db, rows):
             for number, part in _by_place(batch):
                 columns = _with_uuids(part.select(range(len(carried))), uuids)
@@ -72,13 +72,25 @@ def write_files(
                     path = folder / f"{number}.parquet"
                     files[number] = LocalFile(path, open_files.enter_context(_open_writer(path, columns.schema)))
                 files[number].add(columns, part.column(len(carried)))
-            while sum(file.waiting_bytes for file in files.values()) > _WAITING_BYTES:
-                max(files.values(), key=lambda file: file.waiting_bytes).flush()
+            while due := _due(files.values()):
+                if encoding:
+                    encoding.result()
+                encoding = encoder.submit(due.writer.write_table, due.take_waiting())
+        if encoding:
+            encoding.result()
         for file in files.values():
-            file.flush()
+            if file.waiting:
+                file.writer.write_table(file.take_waiting())
     for file in files.values() if as_text else ():
         file.path = _retyped(db, file.path, state.types)
     return files
+
+
+def _due(files: Collection[LocalFile]) -> LocalFile | None:
+    """One that has enough rows for a group; or, if memory is short, the one that holds most."""
+    if sum(file.waiting_bytes for file in files) > _WAITING_BYTES:
+        return max(files, key=lambda file: file.waiting_bytes)
+    return next((file for file in files if file.waiting_rows >= _GROUP_ROWS), None)
 
 
 def _batches_of(db: duckdb.DuckDBPyConnection, query: str) -> Iterator[pa.RecordBatch]:
@@ -112,7 +124,9 @@ def _by_place(batch: pa.RecordBatch) -> Iterator[tuple[int, pa.RecordBatch]]:
         return
     order = np.argsort(places, kind="stable")
     for rows in np.split(order, np.flatnonzero(np.diff(places[order])) + 1):
-        yield int(places[rows[0]]), batch.take(rows)
+        # A slice copies nothing, but keeps the whole batch in memory.
+        is_long_run = rows[-1] - rows[0] < len(rows) and len(rows) > len(batch) // 4
+        yield int(places[rows[0]]), batch.slice(rows[0], len(rows)) if is_long_run else batch.take(rows)
 
 
 def _with_uuids(batch: pa.RecordBatch, names: list[str]) -> pa.RecordBatch:

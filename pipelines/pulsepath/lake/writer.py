@@ -13,6 +13,8 @@ from pulsepath.lake.views import select_files
 from pulsepath.sqltext import identifier, literal
 
 _RECENT = timedelta(days=62)
+_MOST_ROWS_A_SHARD = 12_000_000
+_ROWS_A_NEW_SHARD = 7_000_000
 
 
 def shard_of(user_id: str, shards: int) -> str:
@@ -80,6 +82,10 @@ class Writer:
                 group = [file for file in group if file not in small] + merged
             files += group
         return files
+
+    def shards_for(self, rows: int) -> int:
+        """As many as now, unless a table of this size has outgrown them."""
+        return -(-rows // _ROWS_A_NEW_SHARD) if rows > self.shards * _MOST_ROWS_A_SHARD else self.shards
 
     @property
     def _monthly_from(self) -> date:

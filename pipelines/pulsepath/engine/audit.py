@@ -70,6 +70,9 @@ def _shard_groups(run: Run, table: Table) -> Iterator[list[int]]:
 def _check_table(run: Run, table: Table, unchecked: set[str], since: date) -> list[CheckResult]:
     results, rows = [], _new_rows(run, table, unchecked, since)
     if rows and (rules := list(row_rules(table))):
+        if table.refresh == "view" and table.dated_by and since > BEGINNING:  # Great Expectations reads its rows twice
+            run.db.execute(f"CREATE OR REPLACE TEMP TABLE viewed_rows AS {rows}")
+            rows = "FROM viewed_rows"
         columns = ", ".join(["*", *(run.render(rule.sql, since=since) for rule in rules if rule.sql)])
         results += _expect(run, table, f"SELECT {columns} FROM ({rows})", rules)
     for rule in query_rules(table, has_new_rows=bool(rows)):

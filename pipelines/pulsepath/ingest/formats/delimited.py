@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from pulsepath.ingest.formats.rows import Rows, numbered
-from pulsepath.ingest.formats.text import cut_short, whole_lines
+from pulsepath.ingest.formats.text import cut_short, line_feeds, whole_lines
 
 _DELIMITERS = ",;\t|"
 _HEADER_SEARCH_LINES = 50
@@ -123,7 +123,7 @@ def _split_regular(line: int, block: bytes, layout: _Layout) -> tuple[pa.Table, 
         ),
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
     )
-    n_lines = block.count(b"\n") + (not block.endswith(b"\n"))
+    n_lines = line_feeds(block) + (not block.endswith(b"\n"))
     if len(table) + len(others) != n_lines:
         return None
     lines = np.delete(np.arange(line, line + n_lines), [number - line for number, _ in others])

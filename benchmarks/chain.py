@@ -1,54 +1,66 @@
-"""The whole chain, on synthetic apps: every step and interface, in time, passes and peak memory.
+"""The whole chain, on synthetic apps: every step, in time, passes and peak memory.
 
-python -m benchmarks.chain [small] [large] [full] [history] [shapes] [huge]
+python -m benchmarks.chain [demo] [small] [large] [full] [history] [shapes] [huge]
 """
 
+import os
 import re
 import sys
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 
 from benchmarks.harness import (
     CLICKS_CONFIG,
     EVE,
     LAST_DAY,
+    ROUNDS,
     Cost,
     deliver,
     measure,
     measure_cli,
-    measure_python,
     one_pass,
     one_pass_of,
     project,
     query,
+    report_ratio,
     synthetic_app,
+    undone,
 )
 from benchmarks.shapes import SHAPES
-from pulsepath.airflow.local import environment
 
 
 def report(name: str, cost: Cost, unit: Cost | None = None, config: Path | None = None) -> None:
     print(f"  {name:<18}{cost}" + (f": {cost.seconds / unit.seconds:.1f} passes" if unit else ""), flush=True)
     if config:
         latest = "FROM runs WHERE version = (SELECT max(version) FROM runs) ORDER BY started_at"
-        steps = query(config, f"SELECT step, seconds, check_seconds {latest}")
-        checks = sum(step["check_seconds"] for step in steps)
-        times = ", ".join(f"{step['step']} {step['seconds']:.1f}" for step in steps)
-        print(f"  {'':<18}{times}; checks {checks:.1f} s, {checks / cost.seconds:.0%}", flush=True)
+        steps = query(config, f"SELECT step, seconds {latest}")
+        print(f"  {'':<18}" + ", ".join(f"{step['step']} {step['seconds']:.1f}" for step in steps), flush=True)
 
 
-def nights(app: Path, config: Path) -> tuple[Cost, Cost]:
+def nights(app: Path, config: Path, unit: Cost | None = None) -> tuple[Cost, Cost]:
     """A first build and the night after it, which has new and late files and is a Sunday."""
-    unit = one_pass_of(app)
-    report("one pass", unit)
     costs = []
     for name, day in (("first build", EVE), ("the next night", LAST_DAY)):
         deliver(app, config, day)
         costs.append(measure_cli(config, "run", "--date", day))
         report(name, costs[-1], unit, config)
     [size] = query(config, f"SELECT count(*) AS events, count_if(day = '{LAST_DAY}') AS last FROM events")
-    print(f"  {size['events']:,} events, {size['last']:,} on the last day")
+    megabytes = sum(file.stat().st_size for file in config.parent.glob("lake/data/*/*")) / 1e6
+    print(f"  {size['events']:,} events, {size['last']:,} on the last day; the lake is {megabytes:,.0f} MB")
     return costs[0], costs[1]
+
+
+def in_passes(app: Path, settings: str) -> None:
+    rounds = []
+    for number in ROUNDS:
+        with project(app, settings) as config:
+            unit = one_pass_of(app)
+            rounds.append((*nights(app, config, unit), unit))
+            if number == ROUNDS[-1]:
+                quick_commands(config)
+    report_ratio("first build", [(first, unit) for first, _, unit in rounds])
+    report_ratio("a night", [(night, unit) for _, night, unit in rounds])
 
 
 def quick_commands(config: Path) -> None:
@@ -61,57 +73,47 @@ def quick_commands(config: Path) -> None:
     print(f"  the report is {len(page) / 1e6:.1f} MB, and holds {len(ids)} user ids")
 
 
-def interfaces(app: Path, settings: str) -> None:
-    """The same two nights as `nights`, from Python and as Airflow tasks."""
-    for interface in ("Python", "Airflow"):
-        with project(app, settings) as config:
-            variables = environment(config.parent / "airflow", config, port=8080)
-            airflow = [sys.executable, "-m", "airflow"]
-            if interface == "Airflow":
-                measure([*airflow, "db", "migrate"], variables)
-            for name, day in (("first", EVE), ("next", LAST_DAY)):
-                deliver(app, config, day)
-                if interface == "Airflow":
-                    cost = measure([*airflow, "dags", "test", "pulsepath_nightly", day], variables)
-                else:
-                    imports = "import datetime; from pulsepath import config, nightly"
-                    cost = measure_python(f"{imports}; nightly.run(config.load_config({str(config)!r}), {day!r})")
-                report(f"{interface}, {name}", cost)
+def demo() -> None:
+    """`pulsepath demo` with nothing compiled yet."""
+    for _ in ROUNDS:
+        with tempfile.TemporaryDirectory() as folder:
+            command = [sys.executable, "-m", "pulsepath", "demo", Path(folder, "demo")]
+            report("demo", measure(command, os.environ | {"NUMBA_CACHE_DIR": folder}))
 
 
 def small() -> None:
     """The demo's app and config: 3,000 users, a year, every kind of source."""
     app = synthetic_app(3000, 365, None)
-    with project(app, app.read_text()) as config:
-        nights(app, config)
-        quick_commands(config)
-    interfaces(app, app.read_text())
+    in_passes(app, app.read_text())
 
 
 def large() -> None:
     """58,000 users, 43 months, 10M events; clicks and users, with default settings."""
-    app = synthetic_app()
-    with project(app, CLICKS_CONFIG) as config:
-        nights(app, config)
-        quick_commands(config)
-    interfaces(app, CLICKS_CONFIG)
+    in_passes(synthetic_app(), CLICKS_CONFIG)
 
 
 def full() -> None:
     """The same app with the demo's config: exercise data, six metrics of its own and a funnel too."""
     app = synthetic_app()
-    with project(app, app.read_text()) as config:
-        nights(app, config)
-        quick_commands(config)
+    in_passes(app, app.read_text())
 
 
 def history() -> None:
     """A year and ten years of history, with about the same traffic on the last day."""
-    costs = []
-    for app in (synthetic_app(16_000, 365, 1_900_000), synthetic_app(160_000, 3650, 28_000_000)):
-        with project(app, CLICKS_CONFIG) as config:
-            costs.append(nights(app, config)[1])
-    print(f"  the night takes {costs[1].seconds / costs[0].seconds:.2f} times as long")
+    with ExitStack() as stack:
+        configs = []
+        for app in (synthetic_app(160_000, 3650, 28_000_000), synthetic_app(16_000, 365, 1_900_000)):
+            configs.append(config := stack.enter_context(project(app, CLICKS_CONFIG)))
+            deliver(app, config, EVE)
+            report("first build", measure_cli(config, "run", "--date", EVE), config=config)
+            deliver(app, config, LAST_DAY)
+
+        def night(config: Path) -> Cost:
+            with undone(config):
+                report("a night", cost := measure_cli(config, "run", "--date", LAST_DAY), config=config)
+            return cost
+
+        report_ratio("a night", [(night(configs[0]), night(configs[1])) for _ in ROUNDS], "times as long")
 
 
 def shapes() -> None:
@@ -126,17 +128,18 @@ def shapes() -> None:
 
 
 def huge() -> None:
-    """10M events, then 100M from ten times the users, both under the default memory_limit of 4 GB."""
-    costs = []
-    for app in (synthetic_app(), synthetic_app(580_000, 1310, 100_000_000)):
+    """100M events from ten times the users against 10M, both under the default memory_limit of 4 GB."""
+
+    def first_build(app: Path) -> Cost:
         with project(app, CLICKS_CONFIG) as config:
-            costs.append(nights(app, config)[0])
-            print(f"  the lake is {sum(f.stat().st_size for f in config.parent.glob('lake/data/*/*')) / 1e9:.2f} GB")
-    print(f"  the first build takes {costs[1].seconds / costs[0].seconds:.1f} times as long")
+            return nights(app, config)[0]
+
+    apps = synthetic_app(580_000, 1310, 100_000_000), synthetic_app()
+    report_ratio("first build", [(first_build(apps[0]), first_build(apps[1])) for _ in ROUNDS], "times as long")
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (small, large, full, history, shapes, huge)}
+    parts = {part.__name__: part for part in (demo, small, large, full, history, shapes, huge)}
     for chosen in sys.argv[1:] or parts:
         print(f"{chosen}: {parts[chosen].__doc__}", flush=True)
         parts[chosen]()

@@ -5,6 +5,7 @@ need ../shared.
 """
 
 import runpy
+import shutil
 import sys
 import tempfile
 import time
@@ -17,7 +18,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from benchmarks.harness import measure_cli, measure_python, one_pass, query
+from benchmarks.harness import ROUNDS, measure_cli, measure_python, one_pass, query, report_ratio
 from pulsepath.config import Config
 from pulsepath.config.goals import GoalSettings
 from pulsepath.goals.history import History, observe
@@ -166,11 +167,12 @@ def heart_rate(samples=50_000_000):
         config.write_text(
             "".join(f'[[sources]]\nkind = "{kind}"\npath = "{kind}.csv"\n' for kind in ("heart_rate", "users"))
         )
-        unit, cost = one_pass(folder / "heart_rate.csv"), measure_cli(config, "run", "--until", "metrics")
+        rounds = []
+        for _ in ROUNDS:
+            shutil.rmtree(folder / "lake", ignore_errors=True)
+            rounds.append((measure_cli(config, "run", "--until", "metrics"), one_pass(folder / "heart_rate.csv")))
+        report_ratio("run --until metrics", rounds)
         [worn] = query(config, "SELECT sum(wear_minutes) AS minutes FROM activity_daily")
-        print(
-            f"{cost.output}one pass: {unit}\nrun --until metrics: {cost}, or {cost.seconds / unit.seconds:.2f} passes"
-        )
         print(f"{samples:,} samples gave {int(worn['minutes']):,} wear minutes")
 
 

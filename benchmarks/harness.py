@@ -2,6 +2,8 @@
 
 import json
 import os
+import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -15,6 +17,7 @@ from pathlib import Path
 from pulsepath.sqltext import literal
 
 CACHE = Path(tempfile.gettempdir()) / "pulsepath-benchmarks"
+ROUNDS = range(int(os.environ.get("PULSEPATH_ROUNDS", "3")))
 LAST_DAY = date(2026, 8, 2)  # a Sunday
 EVE = LAST_DAY - timedelta(days=1)
 CLICKS_CONFIG = """
@@ -38,6 +41,14 @@ class Cost:
 
     def __str__(self) -> str:
         return f"{self.seconds:.2f} s ({self.cpu_seconds:.1f} s of CPU), {self.peak_mb:,.0f} MB"
+
+
+def report_ratio(name: str, rounds: Sequence[tuple[Cost, Cost]], unit: str = "passes") -> None:
+    """Each round is a cost, and the cost that it is measured in, taken just before or after it."""
+    ratios = [cost.seconds / base.seconds for cost, base in rounds]
+    cost, base = rounds[ratios.index(statistics.median_high(ratios))]
+    each = ", ".join(f"{ratio:.2f}" for ratio in ratios)
+    print(f"  {name}: {cost.seconds / base.seconds:.2f} {unit} ({each}); {cost}, against {base}", flush=True)
 
 
 def measure(command: Sequence[object], variables: Mapping[str, str] | None = None) -> Cost:
@@ -100,6 +111,16 @@ def project(app: Path, settings: str) -> Iterator[Path]:
         Path(folder, "raw", "users.csv").symlink_to(app.parent / "raw" / "users.csv")
         Path(folder, app.name).write_text(settings)
         yield Path(folder, app.name)
+
+
+@contextmanager
+def undone(config: Path) -> Iterator[None]:
+    """Afterwards the lake is as it was before."""
+    lake, copy = config.parent / "lake", config.parent / "lake-before"
+    shutil.copytree(lake, copy, symlinks=True)
+    yield
+    shutil.rmtree(lake)
+    copy.rename(lake)
 
 
 def deliver(app: Path, config: Path, day: date) -> None:

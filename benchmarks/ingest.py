@@ -4,13 +4,14 @@ python -m benchmarks.ingest [--rows N] [INPUT...]
 """
 
 import argparse
+import shutil
 import tempfile
 from datetime import datetime, timedelta
 from pathlib import Path
 
 import duckdb
 
-from benchmarks.harness import CACHE, measure_cli, measure_python, query
+from benchmarks.harness import CACHE, ROUNDS, measure_cli, measure_python, query, report_ratio
 
 # A year's log in time order, to the second, of 58,000 users and 30 screens. One row in a hundred is sent twice.
 _LOG = """
@@ -76,19 +77,14 @@ def against_one_pass(name: str, rows: int, folder: Path) -> None:
     statement = (
         f"SET temp_directory = '{folder}'; COPY (FROM {typed} ORDER BY user_id, {time}) TO '{folder}/pass.parquet'"
     )
-    unit = min(
-        (measure_python(f"import duckdb; duckdb.execute({statement!r})") for _ in range(2)), key=lambda c: c.seconds
-    )
-
-    config = folder / "pulsepath.toml"
+    config, rounds = folder / "pulsepath.toml", []
     config.write_text(f'[[sources]]\n{source}\npath = "{file}"\n')
-    cost = measure_cli(config, "run", "--until", "ingest")
+    for _ in ROUNDS:
+        shutil.rmtree(folder / "lake", ignore_errors=True)
+        tries = [measure_python(f"import duckdb; duckdb.execute({statement!r})") for _ in range(2)]
+        rounds.append((measure_cli(config, "run", "--until", "ingest"), min(tries, key=lambda cost: cost.seconds)))
     size = sum(path.stat().st_size for path in (folder / "lake" / "data").rglob("*.parquet"))
-    print(
-        f"{name:<12}{_count(config, table):>12,} rows: {cost.seconds / unit.seconds:.1f} passes "
-        f"({cost.cpu_seconds / unit.cpu_seconds:.1f} by CPU), lake {size / 1e6:.0f} MB. Ingest {cost}; one pass {unit}",
-        flush=True,
-    )
+    report_ratio(f"{name}, {_count(config, table):,} rows in a lake of {size / 1e6:.0f} MB", rounds)
 
 
 def apple_health(folder: Path) -> None:

@@ -7,12 +7,14 @@ from pathlib import Path
 from benchmarks.harness import (
     CLICKS_CONFIG,
     LAST_DAY,
+    ROUNDS,
     deliver,
     measure,
     measure_cli,
     measure_python,
     one_pass_of,
     project,
+    report_ratio,
     synthetic_app,
 )
 from pulsepath.config import load_config
@@ -74,15 +76,16 @@ def clustering() -> None:
 
 
 def _against_peer(config: Path, peer_python: str | None) -> None:
-    ours = measure_python(_HERE + f"sessions_and_transitions({str(config)!r})")
-    print(f"{'sessions and transitions':<28}{ours}, {ours.output.strip()}", flush=True)
-    if peer_python:
-        peer = measure([peer_python, "-c", _PEER, config.parent / "lake/tables/events/*.parquet"])
-        print(f"{'retentioneering':<28}{peer}, {peer.output.splitlines()[-1]}")
-        print(
-            f"{'':<28}{peer.seconds / ours.seconds:.1f} times the time,"
-            f" {peer.cpu_seconds / ours.cpu_seconds:.1f} the CPU, {peer.peak_mb / ours.peak_mb:.1f} the memory"
-        )
+    rounds = []
+    for _ in ROUNDS:
+        ours = measure_python(_HERE + f"sessions_and_transitions({str(config)!r})")
+        print(f"{'sessions and transitions':<28}{ours}, {ours.output.strip()}", flush=True)
+        if peer_python:
+            peer = measure([peer_python, "-c", _PEER, config.parent / "lake/tables/events/*.parquet"])
+            print(f"{'retentioneering':<28}{peer}, {peer.output.splitlines()[-1]}", flush=True)
+            rounds.append((peer, ours))
+    if rounds:
+        report_ratio("retentioneering", rounds, "times as long")
 
 
 def main(peer_python: str | None) -> None:

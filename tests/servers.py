@@ -6,11 +6,13 @@ import secrets
 import shutil
 import socket
 import subprocess
+import sys
 import tempfile
 import threading
 import time
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from importlib.util import find_spec
 from pathlib import Path
 
 import psutil
@@ -55,6 +57,32 @@ def running(command, log, **options):
         yield process
     finally:
         kill_with_children(process)
+
+
+@contextmanager
+def spark_cluster(folder, workers):
+    """A standalone master and a one-core worker for each name. Yields its URL, the environment and the workers."""
+    home, port = Path(find_spec("pyspark").origin).parent, free_port()
+    variables = os.environ | {
+        "SPARK_HOME": str(home),
+        "SPARK_LOCAL_IP": "127.0.0.1",
+        "SPARK_DAEMON_JAVA_OPTS": "-Dspark.master.rest.enabled=false",
+        "JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1",
+        "PYSPARK_PYTHON": sys.executable,
+    }
+    url = f"spark://127.0.0.1:{port}"
+
+    with ExitStack() as stack:
+
+        def start(name, kind, *arguments):
+            command = [home / "bin/spark-class", f"org.apache.spark.deploy.{kind}", "--host", "127.0.0.1"]
+            command += ["--webui-port", free_port(), *arguments]
+            return stack.enter_context(running(command, folder / f"{name}.log", env=variables))
+
+        start("master", "master.Master", "--port", port)
+        wait_for(lambda: listening(port), "the master", 60)
+        options = ["--cores", 1, "--memory", "1g", "--work-dir"]
+        yield url, variables, [start(name, "worker.Worker", *options, folder / name, url) for name in workers]
 
 
 class Postgres:

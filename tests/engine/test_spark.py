@@ -1,45 +1,22 @@
-import os
 import shutil
 import subprocess
 import sys
-from contextlib import ExitStack
 from importlib.util import find_spec
-from pathlib import Path
 
 import psutil
 import pytest
 
 from tests.lakes import differing
-from tests.servers import free_port, kill_with_children, listening, running, wait_for
+from tests.servers import kill_with_children, spark_cluster, wait_for
 
 
 @pytest.fixture
 def cluster(tmp_path):
     """A standalone master and two workers. Yields the master's URL, the environment and the workers."""
-    if not (shutil.which("java") and (pyspark := find_spec("pyspark"))):
+    if not (shutil.which("java") and find_spec("pyspark")):
         pytest.skip("needs Java and the spark extra")
-    home, port = Path(pyspark.origin).parent, free_port()
-    variables = os.environ | {
-        "SPARK_HOME": str(home),
-        "SPARK_LOCAL_IP": "127.0.0.1",
-        "SPARK_DAEMON_JAVA_OPTS": "-Dspark.master.rest.enabled=false",
-        "JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1",
-        "PYSPARK_PYTHON": sys.executable,
-    }
-    url = f"spark://127.0.0.1:{port}"
-
-    with ExitStack() as stack:
-
-        def start(name, kind, *arguments):
-            command = [home / "bin/spark-class", f"org.apache.spark.deploy.{kind}", "--host", "127.0.0.1"]
-            command += ["--webui-port", free_port(), *arguments]
-            return stack.enter_context(running(command, tmp_path / f"{name}.log", env=variables))
-
-        start("master", "master.Master", "--port", port)
-        wait_for(lambda: listening(port), "the master", 60)
-        options = ["--cores", 1, "--memory", "1g", "--work-dir"]
-        workers = [start(name, "worker.Worker", *options, tmp_path / name, url) for name in ("one", "two")]
-        yield url, variables, workers
+    with spark_cluster(tmp_path, ["one", "two"]) as started:
+        yield started
 
 
 def is_in_a_task(worker):

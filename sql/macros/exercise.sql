@@ -18,8 +18,9 @@ FROM {{ issued | safe }}
 ANTI JOIN {{ given | safe }} USING (user_id, week_start)
 {%- endmacro %}
 
-{# The day that a view judges restrictions on. A rollback keeps them, so theirs may be later than the view's own. #}
-{% macro restrictions_day(day) %}greatest({{ day }}, (SELECT max(as_of) FROM goal_restrictions)){% endmacro %}
+{# The day that a view judges restrictions on. A rollback keeps them, so theirs may be later than the view's own.
+   It is a relation, since DuckDB 1.1 takes no subquery in an outer join's condition. #}
+{% macro restrictions_day(day) %}(SELECT greatest({{ day }}, max(as_of)) AS judged_on FROM goal_restrictions){% endmacro %}
 
 {# Rows of `weeks` with the restrictions on each: those of its last day or, while it lasts, of tomorrow. #}
 {% macro restricted(weeks, restrictions, day) %}

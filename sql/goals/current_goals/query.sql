@@ -1,8 +1,9 @@
 {% from "macros/exercise.sql" import current_week, monday_of, restrictions_day %}
 {% set day_itself %}{{ day }}{% endset %}
-{% set tomorrow %}{{ restrictions_day(day) }} + 1{% endset %}
 {% set messages = config.goals.messages %}
-WITH pauses AS (FROM goal_restrictions WHERE pause_reason IS NOT NULL AND {{ tomorrow }} BETWEEN first_day AND last_day),
+WITH judged AS {{ restrictions_day(day) }},
+
+pauses AS (FROM goal_restrictions, judged WHERE pause_reason IS NOT NULL AND judged_on + 1 BETWEEN first_day AND last_day),
 
 recent AS (FROM goals WHERE week_start >= {{ monday_of(day_itself) }}),
 
@@ -30,8 +31,9 @@ people AS (
 standings AS (
     SELECT people.*, pause_reason, max_met_minutes AS limit_met_minutes
     FROM people
+    CROSS JOIN judged
     LEFT JOIN goal_restrictions
-        ON people.user_id = goal_restrictions.user_id AND greatest(week_start, {{ tomorrow }}) BETWEEN first_day AND last_day
+        ON people.user_id = goal_restrictions.user_id AND greatest(week_start, judged_on + 1) BETWEEN first_day AND last_day
 ),
 
 plans AS (

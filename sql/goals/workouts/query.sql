@@ -1,4 +1,5 @@
 {% from "macros/exercise.sql" import restricted, restrictions_day %}
+{% set weeks %}(FROM goals, {{ restrictions_day(day) }}){% endset %}
 WITH planned AS (
     SELECT
         user_id,
@@ -7,7 +8,7 @@ WITH planned AS (
         least(limit_met_minutes, goal_met_minutes) AS allowed,
         goal_met_minutes,
         unnest(workouts, recursive := true)
-    FROM ({{ restricted("goals", "goal_restrictions", restrictions_day(day)) }})
+    FROM ({{ restricted(weeks, "goal_restrictions", "judged_on" | safe) }})
 )
 
 SELECT

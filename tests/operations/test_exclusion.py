@@ -1,4 +1,6 @@
-from tests.lakes import LAST_DAY, differing, traces
+import pytest
+
+from tests.lakes import LAST_DAY, Project, differing, traces
 
 
 def test_exclusion_reaches_every_public_table_and_export_and_can_be_lifted(sunday, tmp_path):
@@ -28,3 +30,15 @@ def test_exclusion_reaches_every_public_table_and_export_and_can_be_lifted(sunda
     assert holding() == before
     assert not differing(project.tables([*issued, "engagement"]), sunday.tables([*issued, "engagement"]))
     assert traces(project.lake / "exports", listed) and traces(project.lake / "exports", exercising)
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_lifted_exclusion_reaches_the_tables_downstream_in_the_same_run(tmp_path, threads):
+    sources = "".join(f'[[sources]]\nkind = "{kind}"\npath = "{kind}.csv"\n' for kind in ("activity", "users"))
+    (tmp_path / "pulsepath.toml").write_text(f"threads = {threads}\n{sources}")
+    header = "user_id,day,moderate_minutes,vigorous_minutes\n"
+    (tmp_path / "activity.csv").write_text(header + "ann,2026-03-01,30,0\nbob,2026-03-01,20,0\n")
+    for flag, shown in (("yes", ["bob"]), ("no", ["ann", "bob"])):
+        (tmp_path / "users.csv").write_text(f"user_id,exclude\nann,{flag}\nbob,no\n")
+        project = Project(tmp_path).run("--until", "metrics")
+        assert project.rows("SELECT list(user_id ORDER BY user_id) FROM activity_daily") == [(shown,)]

@@ -21,17 +21,18 @@ def in_order(draft: Draft, units: Sequence[Unit], write: Callable[[Unit], Check]
         yield from (write(unit)() for unit in units)
         return
     written: dict[str, Future[Future[None]]] = {}
+    exclusions = [table.name for unit in units for table in unit.tables if table.lists_excluded]
 
-    def when_ready(unit: Unit) -> Future[None]:
-        for name in unit.upstream:
-            if name in written:
-                written[name].result()
+    def when_ready(unit: Unit, earlier: list[Future[Future[None]]]) -> Future[None]:
+        for other in earlier:
+            other.result()
         return _start(checkers, write(unit))
 
     # Units start in their order, so whatever one waits for has already started.
     with ThreadPoolExecutor(2) as checkers, ThreadPoolExecutor(_MOST_AT_ONCE) as writers:
         for unit in units:
-            written |= dict.fromkeys(unit.names, _start(writers, when_ready, unit))
+            earlier = [written[name] for name in (*unit.upstream, *exclusions) if name in written]
+            written |= dict.fromkeys(unit.names, _start(writers, when_ready, unit, earlier))
         try:
             for unit in units:
                 yield written[unit.names[0]].result().result()

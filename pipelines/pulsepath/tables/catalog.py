@@ -107,8 +107,15 @@ def _groups_in_order(tables: dict[str, Table]) -> list[list[Table]]:
     groups: dict[str, list[Table]] = {}
     for name, table in tables.items():
         groups.setdefault(group_of[name], []).append(table)
+    # A public table is screened for excluded people as soon as it is written, so their list comes first.
+    exclusions = [name for name, table in tables.items() if table.lists_excluded]
+
+    def earlier(table: Table) -> list[str]:
+        is_screened = not table.internal and table.builder != (BY_NAME[table.step].lands_with or None)
+        return [*table.upstream, *(exclusions if is_screened else ())]
+
     needs = {
-        key: sorted({group_of[name] for table in group for name in table.upstream} - {key})
+        key: sorted({group_of[name] for table in group for name in earlier(table)} - {key})
         for key, group in groups.items()
     }
     try:

@@ -1,6 +1,7 @@
 PYTHON ?= python3
+UV := .uv/bin/uv
 BIN := .venv/bin
-INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --constraint constraints.txt --editable
+INSTALL := $(UV) pip install --quiet --python $(BIN)/python --compile-bytecode --constraint constraints.txt --editable
 
 .PHONY: demo test airflow lint docs pins
 
@@ -22,22 +23,26 @@ lint: .venv/installed-all
 docs: .venv/installed
 	$(BIN)/python -m pulsepath.reference docs
 
-pins: $(BIN)/uv
-	$(BIN)/uv pip compile --quiet --all-extras --universal --python-version 3.11 --no-header --no-annotate \
+pins: .venv/pyvenv.cfg
+	$(UV) pip compile --quiet --all-extras --universal --upgrade --no-header --no-annotate \
 		pyproject.toml --output-file constraints.txt
 
-$(BIN)/uv:
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet uv
+$(UV):
+	$(PYTHON) -m venv .uv
+	.uv/bin/pip install --quiet uv
 
-.venv/installed: pyproject.toml constraints.txt | $(BIN)/uv
+# uv finds the Python that .python-version names, or else fetches it.
+.venv/pyvenv.cfg: .python-version | $(UV)
+	$(UV) venv --quiet --clear .venv
+
+.venv/installed: pyproject.toml constraints.txt .venv/pyvenv.cfg
 	$(INSTALL) .
 	touch $@
 
-.venv/installed-airflow: pyproject.toml constraints.txt | $(BIN)/uv
+.venv/installed-airflow: pyproject.toml constraints.txt .venv/pyvenv.cfg
 	$(INSTALL) '.[airflow]'
 	touch $@
 
-.venv/installed-all: pyproject.toml constraints.txt | $(BIN)/uv
+.venv/installed-all: pyproject.toml constraints.txt .venv/pyvenv.cfg
 	$(INSTALL) '.[airflow,postgres,s3,spark,dev]'
 	touch $@

@@ -1,6 +1,6 @@
 # Airflow with pulsepath. Build from the repository's root: docker build --file docker/Dockerfile .
-FROM python:3.11-slim-bookworm AS build
-# On ARM, scikit-survival and its solver have no wheel, and are compiled here. The compilers stay out of the image.
+FROM python:3.14-slim-trixie AS build
+# scikit-survival's solver has no wheel, nor on ARM has it one itself, so they are compiled here. The compilers stay out of the image.
 RUN apt-get update && apt-get install --yes --no-install-recommends g++ && rm -rf /var/lib/apt/lists/*
 RUN python -m venv /opt/venv
 WORKDIR /source
@@ -12,7 +12,7 @@ RUN pip install --no-cache-dir uv \
     && uv pip install --python /opt/venv/bin/python --no-cache --compile-bytecode \
         --constraint constraints.txt ".[airflow,postgres,s3]"
 
-FROM python:3.11-slim-bookworm
+FROM python:3.14-slim-trixie
 # The lake is readable by its owner only, so this should be the id of whoever owns the project's folder.
 ARG UID=1000
 RUN useradd --uid "$UID" --create-home pulsepath \

@@ -1,7 +1,5 @@
 """Nightly navigation, engagement, churn and exercise-goal tables from a mobile-health app's raw logs."""
 
-from __future__ import annotations
-
 from os import PathLike
 from typing import TYPE_CHECKING
 

@@ -20,7 +20,7 @@ def database_url(url: str, root: Path, what: str) -> sa.URL:
     """`url` has its variables filled in already. A SQLite file's path is relative to `root`."""
     try:
         parsed = sa.make_url(url.strip())
-    except (sa.exc.ArgumentError, ValueError):
+    except sa.exc.ArgumentError, ValueError:
         raise ConfigError(f"{what}: the url is not like postgresql://user:password@host/database") from None
     if parsed.get_backend_name() == "sqlite":
         if not parsed.database:
@@ -44,7 +44,7 @@ def connect(url: str, root: Path, what: str) -> Iterator[sa.Connection]:
     except (ImportError, sa.exc.NoSuchModuleError) as error:
         package = getattr(error, "name", None) or f"a SQLAlchemy driver for {parsed.get_backend_name()}"
         raise ConfigError(f"{what}: this database needs a driver; install {package}") from None
-    except (sa.exc.ArgumentError, TypeError, ValueError):
+    except sa.exc.ArgumentError, TypeError, ValueError:
         raise ConfigError(f"{what}: the url has a part that {parsed.get_backend_name()} does not take") from None
     try:
         with engine.connect() as connection:

@@ -113,4 +113,4 @@ def test_a_thin_profile_follows_the_pooled_tables_and_unseen_rows_keep_their_pri
 
 def test_with_nothing_to_learn_from_the_tables_are_the_priors():
     learned = learn(observe(history([], []), SETTINGS)[0], prior_tables())
-    assert all(map(np.array_equal, learned, prior_tables()))
+    assert all(map(np.array_equal, learned, prior_tables(), strict=True))

@@ -53,7 +53,7 @@ def serve(home: Path, config: Path | None, port: int) -> None:
         raise ConfigError("this needs the extra: install pulsepath[airflow]")
     try:
         socket.create_server((LOOPBACK, port)).close()
-    except (OSError, OverflowError):
+    except OSError, OverflowError:
         raise ConfigError(f"port {port} is not free; name another with --port") from None
     config = config or _demo(home / "demo")
     load_config(config)

@@ -100,7 +100,7 @@ class Tosses(NamedTuple):
     users: np.ndarray
     """Numbered from 0."""
 
-    def only(self, rows: np.ndarray) -> "Tosses":
+    def only(self, rows: np.ndarray) -> Tosses:
         return Tosses(*(column[rows] for column in self))
 
 

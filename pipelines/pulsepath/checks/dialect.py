@@ -38,7 +38,7 @@ class _Connection:
     def __init__(self, db: duckdb.DuckDBPyConnection) -> None:
         self._db = db
 
-    def cursor(self) -> "_Cursor":
+    def cursor(self) -> _Cursor:
         return _Cursor(self._db)
 
     def close(self) -> None:

@@ -18,7 +18,7 @@ class Rule:
     arguments: dict[str, object]
     sql: str = ""
     """For a row rule, the condition behind its column; for a query rule, the rows that break it."""
-    parts: tuple["Rule", ...] = ()
+    parts: tuple[Rule, ...] = ()
     """The rules that this one bundles. Each costs milliseconds, so they are run only to explain a failure."""
 
 

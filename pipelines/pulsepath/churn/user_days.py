@@ -25,7 +25,7 @@ class UserDays:
     def __len__(self) -> int:
         return len(self.about)
 
-    def __getitem__(self, rows: ArrayLike) -> "UserDays":
+    def __getitem__(self, rows: ArrayLike) -> UserDays:
         """By mask or by position."""
         chosen = np.asarray(rows)
         return UserDays(self.about.iloc[chosen], self.features.iloc[chosen])

@@ -1,7 +1,5 @@
 """One function for each command. Progress goes to standard error, results to standard output."""
 
-from __future__ import annotations
-
 import atexit
 import gc
 import os

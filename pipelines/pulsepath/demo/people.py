@@ -76,7 +76,7 @@ class People:
         into_break = day - self.break_from[user]
         return user[(into_break <= 0) | (into_break > self.break_days[user])]
 
-    def logins(self, day: int, rng: np.random.Generator) -> "Logins":
+    def logins(self, day: int, rng: np.random.Generator) -> Logins:
         """Who opens the app on this day. Novelty wears off in a week or two, and interest fades before people leave."""
         user = self.present(day)
         tenure = day - self.joined[user]
@@ -108,11 +108,11 @@ class Logins:
     day: NDArray[np.intp]
     expected_sessions: NDArray[np.float64]
 
-    def joined_by(self, users: NDArray[np.intp], day: int) -> "Logins":
+    def joined_by(self, users: NDArray[np.intp], day: int) -> Logins:
         """With one session for each of these users who would not have come."""
         extra = np.setdiff1d(users, self.user)
         return Logins.concatenate([self, Logins(extra, np.full(len(extra), day), np.ones(len(extra)))])
 
     @staticmethod
-    def concatenate(parts: list["Logins"]) -> "Logins":
+    def concatenate(parts: list[Logins]) -> Logins:
         return Logins(*map(np.concatenate, zip(*((p.user, p.day, p.expected_sessions) for p in parts), strict=True)))

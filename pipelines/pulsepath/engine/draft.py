@@ -45,7 +45,7 @@ class Period(BaseModel, frozen=True):
     """The last day is not over, so no model is taught from it either."""
 
     @classmethod
-    def of(cls, request: Request, latest_with_data: date, published: date | None, today: date) -> "Period":
+    def of(cls, request: Request, latest_with_data: date, published: date | None, today: date) -> Period:
         through = max(request.day or latest_with_data, published or date.min)
         last = request.day or through
         return cls(

@@ -25,7 +25,7 @@ class Edits:
         days = self.since.setdefault(table, {})
         days[shard] = min(day or BEGINNING, days.get(shard, date.max))
 
-    def merge(self, other: "Edits") -> None:
+    def merge(self, other: Edits) -> None:
         for table, files in other.added.items():
             self.added.setdefault(table, []).extend(files)
         for table, days in other.since.items():

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import date
-from typing import Self, TypeVar
+from typing import Self
 
 from pulsepath.checks import import_in_background
 from pulsepath.engine.edits import Edits
@@ -14,8 +14,6 @@ from pulsepath.lake.announcements import was_announced
 from pulsepath.lake.manifest import BEGINNING
 from pulsepath.sqltext import identifier, literal
 from pulsepath.tables.templates import render
-
-Result = TypeVar("Result")
 
 
 @dataclass(kw_only=True)
@@ -74,7 +72,7 @@ class Run(Workspace):
         """Like a note, for something that needs attention. `pulsepath status` shows it too."""
         self.edits.warnings.append(text)
 
-    def map_shards(self, function: Callable[..., Result], *arguments: object) -> list[Result]:
+    def map_shards[Result](self, function: Callable[..., Result], *arguments: object) -> list[Result]:
         """Calls `function(run, *arguments)` for each shard, on the configured engine, and keeps what each writes.
 
         The function must be a module's top-level one. It sees only its shard of sharded tables, and must write
@@ -82,12 +80,12 @@ class Run(Workspace):
         """
         return self.map_shard_groups([[shard] for shard in range(self.shards)], function, *arguments)
 
-    def map_shard_groups(
+    def map_shard_groups[Result](
         self, groups: Sequence[Sequence[int]], function: Callable[..., Result], *arguments: object
     ) -> list[Result]:
         return self._map(function, [(group, arguments) for group in groups])
 
-    def map(self, function: Callable[..., Result], items: Iterable[object]) -> list[Result]:
+    def map[Result](self, function: Callable[..., Result], items: Iterable[object]) -> list[Result]:
         """Calls `function(run, item)` for each item, on the configured engine, with every shard in view."""
         import_in_background()
         return self._map(function, [(None, (item,)) for item in items])
@@ -98,7 +96,7 @@ class Run(Workspace):
             self.db.execute(f"CREATE TABLE run_days AS SELECT unnest(CAST({literal(self.days)} AS DATE[])) AS day")
             yield self
 
-    def _map(
+    def _map[Result](
         self, function: Callable[..., Result], calls: list[tuple[Sequence[int] | None, tuple[object, ...]]]
     ) -> list[Result]:
         tables = {name: state.model_copy(update={"files": self.files(name)}) for name, state in self.tables.items()}
@@ -114,7 +112,7 @@ class Run(Workspace):
         return [result for result, _ in outcomes]
 
 
-def _do_job(job: tuple[Run, Callable[..., Result], tuple[object, ...]]) -> tuple[Result, Edits]:
+def _do_job[Result](job: tuple[Run, Callable[..., Result], tuple[object, ...]]) -> tuple[Result, Edits]:
     run, function, arguments = job
     with run.opened():
         return function(run, *arguments), run.edits

@@ -5,17 +5,15 @@ import os
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TypeVar
 
 from pulsepath.engine.draft import Draft
 from pulsepath.tables.catalog import Unit
 
-Result = TypeVar("Result")
 Check = Callable[[], None]
 _MOST_AT_ONCE = 3
 
 
-def in_order(draft: Draft, units: Sequence[Unit], write: Callable[[Unit], Check]) -> Generator[None, None, None]:
+def in_order(draft: Draft, units: Sequence[Unit], write: Callable[[Unit], Check]) -> Generator[None]:
     """Writes each unit once those upstream are written, then checks it. Ends and errors come in the units' order."""
     if not _has_room(draft):
         yield from (write(unit)() for unit in units)
@@ -55,11 +53,11 @@ def checked_meanwhile(draft: Draft, check: Check) -> Iterator[None]:
             checked.result()
 
 
-def _start(pool: ThreadPoolExecutor, work: Callable[..., Result], *arguments: object) -> Future[Result]:
+def _start[Result](pool: ThreadPoolExecutor, work: Callable[..., Result], *arguments: object) -> Future[Result]:
     return pool.submit(contextvars.copy_context().run, work, *arguments)
 
 
 def _has_room(draft: Draft) -> bool:
     """Planning and checking use one core. A lake that is split into shards needs all the memory for one of them."""
-    cores = draft.config.threads or os.cpu_count() or 1
+    cores = draft.config.threads or os.process_cpu_count() or 1
     return draft.shards == 1 and cores > 1 and draft.config.engine == "local"

@@ -40,7 +40,7 @@ class StepResult(BaseModel):
     checks: list[CheckResult] = []
     error: str | None = None
 
-    def add(self, part: "StepResult") -> None:
+    def add(self, part: StepResult) -> None:
         self.status = "built" if part.status == "built" else self.status
         self.rows += part.rows
         self.check_seconds += part.check_seconds

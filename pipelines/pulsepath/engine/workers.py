@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import urlsplit
 
 import duckdb
@@ -10,11 +10,8 @@ import duckdb
 from pulsepath.config import Config
 from pulsepath.errors import ConfigError, PulsepathError
 
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 
-
-def map_jobs(config: Config, work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:
+def map_jobs[Job, Result](config: Config, work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:
     """Locally, one job at a time: DuckDB already uses every core, and memory then follows one shard's size."""
     if config.engine == "local" or not jobs:
         return [work(job) for job in jobs]
@@ -32,7 +29,7 @@ def map_jobs(config: Config, work: Callable[[Job], Result], jobs: Sequence[Job])
     return outcomes
 
 
-def _attempt(work: Callable[[Job], Result], job: Job) -> Result | Exception:
+def _attempt[Job, Result](work: Callable[[Job], Result], job: Job) -> Result | Exception:
     """Errors in the data or the SQL go back as they are; Spark would retry them, and log their values."""
     try:
         return work(job)

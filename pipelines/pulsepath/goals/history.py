@@ -33,7 +33,7 @@ class History:
     standing_goal: np.ndarray
 
     @classmethod
-    def from_rows(cls, rows: Mapping[str, np.ndarray], most_weeks: int) -> "History":
+    def from_rows(cls, rows: Mapping[str, np.ndarray], most_weeks: int) -> History:
         """From a row per `person` and programme `week`, in any order. People come out sorted.
 
         The other columns are goal, met_minutes, self_efficacy, hindered and partial. Weeks count from 0, and a person
@@ -92,10 +92,10 @@ class Evidence:
     length: np.ndarray
     first_goal: np.ndarray  # in the first column or, where no week has finished, the coming week
 
-    def of(self, people: np.ndarray) -> "Evidence":
+    def of(self, people: np.ndarray) -> Evidence:
         return Evidence(*(column[people] for column in vars(self).values()))
 
-    def weeks(self) -> Iterator["WeekEvidence"]:
+    def weeks(self) -> Iterator[WeekEvidence]:
         for week in range(self.length.max(initial=0)):
             people = np.flatnonzero(self.length > week)
             owner, outcome = np.nonzero(states.COULD_BE[self.partial[people, week], self.outcome[people, week]])

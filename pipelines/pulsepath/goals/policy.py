@@ -31,7 +31,7 @@ class Circumstances(NamedTuple):
     coin: np.ndarray  # from 0 to 1, for a split between the policies
 
     @classmethod
-    def ordinary(cls, ill: np.ndarray) -> "Circumstances":
+    def ordinary(cls, ill: np.ndarray) -> Circumstances:
         """With no overrides, and nothing reported but illness."""
         no, zero, none = np.zeros(len(ill), bool), np.zeros(len(ill)), np.full(len(ill), np.nan)
         return cls(ill, no, no, no, zero, none, none, zero)
@@ -53,7 +53,7 @@ class LastWeek:
     ends_a_break: np.ndarray  # an unworn device is not a failure, but after weeks of it the goal may come down
 
     @classmethod
-    def of(cls, history: History, settings: GoalSettings) -> "LastWeek":
+    def of(cls, history: History, settings: GoalSettings) -> LastWeek:
         return cls(
             goal=history.standing_goal,
             met_minutes=history.last(history.met_minutes),
@@ -81,7 +81,7 @@ class Leeway(NamedTuple):
     most: np.ndarray  # MET-minutes: the ceiling, or the last goal where that must not rise
 
     @classmethod
-    def of(cls, last: LastWeek, now: Circumstances, step: int) -> "Leeway":
+    def of(cls, last: LastWeek, now: Circumstances, step: int) -> Leeway:
         first, in_doubt = np.isnan(last.goal), now.ill | now.on_hold
         may_rise, may_fall = last.met & ~in_doubt, (last.missed | now.ill | last.ends_a_break) & ~first
 

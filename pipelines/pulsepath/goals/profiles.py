@@ -15,7 +15,7 @@ class Profiles(NamedTuple):
     state: np.ndarray
     similarity: np.ndarray
 
-    def after(self, weeks: np.ndarray) -> "Profiles":
+    def after(self, weeks: np.ndarray) -> Profiles:
         """From `profile_by_week`, each person's profile after their number, or row of numbers, of weeks."""
         people = np.arange(len(weeks)).reshape(-1, *[1] * (weeks.ndim - 1))
         column = np.minimum(weeks, self.state.shape[1] - 1)

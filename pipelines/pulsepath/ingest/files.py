@@ -125,7 +125,7 @@ def _walk(
     """Each file below a folder, named from there. Unlike fsspec's own, it follows links and hides no error."""
     try:
         entries = filesystem.ls(folder, detail=True)
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return
     for entry in entries:
         name = PurePosixPath(entry["name"]).name

@@ -134,7 +134,7 @@ def _names_users(settings: dict[str, Any], file: RawFile) -> bool:
     try:
         previews = (preview(source, file, True) for source in wearables.by_kind(Source.model_validate(settings)))
         return any(row.get("user_id") for shown in previews for row in shown.rows)
-    except (ValueError, InputError):
+    except ValueError, InputError:
         return False
 
 

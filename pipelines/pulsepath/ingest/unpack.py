@@ -41,7 +41,7 @@ class Member:
 class _Expanding(io.RawIOBase):
     """A decompressed stream that charges what it yields to the whole file's allowance."""
 
-    def __init__(self, stream: io.BufferedIOBase | IO[bytes], allowance: "_Allowance") -> None:
+    def __init__(self, stream: io.BufferedIOBase | IO[bytes], allowance: _Allowance) -> None:
         self._stream, self._allowance = stream, allowance
 
     def readable(self) -> bool:
@@ -87,7 +87,7 @@ def members(file: RawFile, max_expansion: int) -> Iterator[Member]:
             archive = zipfile.ZipFile(stream)
         except zipfile.BadZipFile:
             raise EOFError("the zip has no index") from None
-        except (NotImplementedError, ValueError):
+        except NotImplementedError, ValueError:
             raise InputError("the zip's index is damaged") from None
         entries = [entry for entry in archive.infolist() if not entry.filename.endswith("/")]
         allowance.require(sum(entry.file_size for entry in entries))
@@ -98,7 +98,7 @@ def members(file: RawFile, max_expansion: int) -> Iterator[Member]:
         for entry in sorted(entries, key=lambda entry: entry.filename):
             try:
                 inner = archive.open(entry)
-            except (RuntimeError, ValueError, zipfile.BadZipFile):
+            except RuntimeError, ValueError, zipfile.BadZipFile:
                 raise InputError("the zip is encrypted, damaged or compressed by an unknown method") from None
             yield _decompressed(_expanding(entry.filename, inner, allowance), allowance)
 

@@ -70,7 +70,7 @@ def _is_readable(store: Store, file: DataFile) -> bool:
         with open_duckdb() as db:
             store.attach(db)
             db.execute(f"SELECT max(hash(row)) FROM ({select_files(store, {}, [file])}) AS row").fetchall()
-    except (duckdb.Error, UnicodeError):
+    except duckdb.Error, UnicodeError:
         return False
     return True
 

@@ -112,7 +112,7 @@ class TableState(BaseModel, frozen=True):
             since |= {shard: min(day, since.get(shard, day)) for shard, day in change.since.items()}
         return since
 
-    def with_change(self, files: list[DataFile], since: dict[int, date]) -> "TableState":
+    def with_change(self, files: list[DataFile], since: dict[int, date]) -> TableState:
         changes = [*self.changes, Change(since=since)][-_CHANGES_KEPT:] if since or not self.changes else self.changes
         return self.model_copy(update={"files": files, "changes": changes})
 
@@ -262,5 +262,5 @@ def _parse(location: str, content: bytes) -> Manifest | None:
             raise LakeError(f"{found}, and this pulsepath reads up to {FORMAT}; upgrade pulsepath")
         predates_checksums = fields["format"] == 1 and "checksum" not in fields
         return Manifest.model_validate(fields) if predates_checksums or is_sealed(content) else None
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         return None

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +14,7 @@ from scipy.sparse import csr_array
 START, OTHER, EXIT = "(start)", "(other)", "(exit)"
 _LOOKS_SPECIAL = re.compile(r"\\*\((start|other|exit)\)")
 
-Sessions: TypeAlias = Iterable[Iterable[Any]] | pa.Array | pa.ChunkedArray
+type Sessions = Iterable[Iterable[Any]] | pa.Array | pa.ChunkedArray
 
 
 def state_names(screens: pa.Array) -> list[Any]:
@@ -29,7 +29,7 @@ def as_lists(sessions: Sessions) -> pa.Array:
     refusal = "Expected one or more sessions, each a sequence of screens of one type, with no missing value."
     try:
         lists = sessions if isinstance(sessions, pa.Array) else pa.array(list(sessions), from_pandas=True)
-    except (pa.ArrowInvalid, pa.ArrowTypeError):
+    except pa.ArrowInvalid, pa.ArrowTypeError:
         raise ValueError(refusal) from None
     if not isinstance(lists, pa.ListArray | pa.LargeListArray) or lists.null_count or lists.flatten().null_count:
         raise ValueError(refusal)
@@ -62,7 +62,7 @@ class Walks:
     n_states: int
 
     @classmethod
-    def of(cls, lists: pa.Array, screens: pa.Array, collapse_repeats: bool) -> "Walks":
+    def of(cls, lists: pa.Array, screens: pa.Array, collapse_repeats: bool) -> Walks:
         views = lists.flatten()
         n_states = len(screens) + 3
         ends = np.cumsum(pc.list_value_length(lists), dtype=np.int64)
@@ -101,7 +101,7 @@ class Bags:
     n_states: int
 
     @classmethod
-    def of(cls, walks: Walks, weights: np.ndarray, also: np.ndarray | None = None) -> tuple["Bags", np.ndarray]:
+    def of(cls, walks: Walks, weights: np.ndarray, also: np.ndarray | None = None) -> tuple[Bags, np.ndarray]:
         """Also returns each session's row. Rows are in an order that does not depend on the sessions' order."""
         steps = walks.cells
         used = np.zeros(walks.n_states**2, dtype=bool)
@@ -118,11 +118,11 @@ class Bags:
         counts.sum_duplicates()
         return cls(counts, np.bincount(rows, weights), cells, walks.n_states), rows
 
-    def reweighted(self, weights: np.ndarray) -> "Bags":
+    def reweighted(self, weights: np.ndarray) -> Bags:
         kept = np.flatnonzero(weights)
         return Bags(self.counts[kept], weights[kept], self.cells, self.n_states)
 
-    def thinned(self, size: int) -> "Bags":
+    def thinned(self, size: int) -> Bags:
         """A systematic sample of `size` sessions, if there are more distinct ones than that."""
         if len(self.weights) <= size:
             return self

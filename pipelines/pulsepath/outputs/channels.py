@@ -58,7 +58,7 @@ def _post(url: str, title: str, body: str) -> str | None:
     message = {"version": "1.0", "title": title, "message": body, "attachments": [], "type": "info"}
     try:
         response = requests.post(url, json=message, headers={"User-Agent": "pulsepath"}, timeout=_TIMEOUT_SECONDS)
-    except (requests.RequestException, ValueError):
+    except requests.RequestException, ValueError:
         return "the webhook could not be reached"
     if response.request.method != "POST":
         return "the webhook redirected the message, which loses it; use the address that it redirects to"

@@ -75,7 +75,7 @@ class Table:
         return {
             "kind": "table",
             "columns": [{"heading": heading, "kind": kind} for heading, kind in zip(self.columns, kinds, strict=True)],
-            "rows": [[*map(_cell, row, self.columns.values())] for row in self.rows],
+            "rows": [[*map(_cell, row, self.columns.values(), strict=True)] for row in self.rows],
             "if_empty": self.if_empty,
             "compares": self.compares,
             "note": self.note,
@@ -115,7 +115,7 @@ class Card:
             return self.body(lake).plain(lake)
         except NoData as reason:
             return {"why": str(reason)}
-        except (duckdb.BinderException, duckdb.CatalogException):  # an earlier release wrote the lake
+        except duckdb.BinderException, duckdb.CatalogException:  # an earlier release wrote the lake
             return {"why": OUTDATED}
 
 
@@ -130,7 +130,7 @@ def _paragraph(sentences: Sentences, lake: Reader) -> str:
         return " ".join(sentences(lake))
     except NoData as reason:
         return str(reason)
-    except (duckdb.BinderException, duckdb.CatalogException):
+    except duckdb.BinderException, duckdb.CatalogException:
         return OUTDATED
 
 

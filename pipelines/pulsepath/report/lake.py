@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import duckdb
 
@@ -14,7 +14,6 @@ from pulsepath.lake.manifest import Manifest
 from pulsepath.sqltext import literal
 
 Rows = list[tuple[Any, ...]]
-Result = TypeVar("Result")
 
 
 class NoData(Exception):
@@ -92,7 +91,7 @@ class Reader:
             self._by_subject[asked] = dict(split)
         return self._by_subject[asked]
 
-    def for_each_subject(self, make: Callable[["Reader"], Result]) -> tuple[Result, dict[str, Result] | None]:
+    def for_each_subject[Result](self, make: Callable[[Reader], Result]) -> tuple[Result, dict[str, Result] | None]:
         """What `make` gives for the first subject, and for each, unless it never asks whom it is about.
 
         So a card cannot show everyone's figures under a group's name.

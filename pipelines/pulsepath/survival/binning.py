@@ -148,7 +148,7 @@ def _numbers(table: Any, feature: int) -> np.ndarray:
         raise SurvivalInputError(f"{name} holds {column.dtype}: convert it to plain numbers")
     try:
         numbers = np.array(column.to_numpy(float, na_value=np.nan) if hasattr(column, "iloc") else column, dtype=float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise SurvivalInputError(f"{name} is not numeric: convert it, or list it in categorical_features") from None
     refuse_rows(np.isinf(numbers), f"{name} is infinite")
     return numbers

@@ -197,7 +197,7 @@ class SurvivalForest(BaseEstimator):
         )
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "SurvivalForest":
+    def from_bytes(cls, data: bytes) -> SurvivalForest:
         """The forest that `to_bytes` saved, whichever of the three it is."""
         arrays = storage.unpack(data)
         header = json.loads(arrays["header"].item())

@@ -4,14 +4,11 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from llvmlite import ir
 from numba import njit, types
 from numba.extending import intrinsic
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 # Kernels never allocate: callers hand them their buffers. That lets numba drop its reference counts (_nrt), which
 # threads would contend for and which lengthen compilation. Nor is there an array expression for it to rewrite.
@@ -71,7 +68,9 @@ prefetch: Any = intrinsic(_prefetch)
 nonzero_bits: Any = intrinsic(_nonzero_bits)
 
 
-def map_in_threads(function: Callable[[Item], Result], items: Iterable[Item], n_threads: int) -> Iterator[Result]:
+def map_in_threads[Item, Result](
+    function: Callable[[Item], Result], items: Iterable[Item], n_threads: int
+) -> Iterator[Result]:
     """Results in the order of `items`, so that nothing depends on the number of threads."""
     if n_threads == 1:
         yield from map(function, items)

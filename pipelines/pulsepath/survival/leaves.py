@@ -20,7 +20,7 @@ class Timeline(NamedTuple):
     marks_per_row: int
 
     @classmethod
-    def of(cls, sets: RiskSets) -> "Timeline":
+    def of(cls, sets: RiskSets) -> Timeline:
         exits = np.flatnonzero(sets.entry_rank < sets.exit_rank)
         entries = exits[sets.entry_rank[exits] > 0]
         exit_marks = 4 * sets.exit_rank[exits] + np.where(sets.event[exits], _EVENT, _CENSORING)

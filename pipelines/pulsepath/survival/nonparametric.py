@@ -21,7 +21,7 @@ class RiskSets(NamedTuple):
     event: np.ndarray
 
     @classmethod
-    def of(cls, intervals: Intervals) -> "RiskSets":
+    def of(cls, intervals: Intervals) -> RiskSets:
         times, n_events = np.unique(intervals.exit[intervals.event], return_counts=True)
         entry_rank, exit_rank = rank_among(times, intervals.entry), rank_among(times, intervals.exit)
         change = np.bincount(entry_rank, minlength=len(times) + 1) - np.bincount(exit_rank, minlength=len(times) + 1)

@@ -1,6 +1,6 @@
 """Judging a forest on the subjects that each tree left out. Pass the X, y, entry and groups that it was fitted on."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from joblib import effective_n_jobs
@@ -20,8 +20,6 @@ from pulsepath.survival.outcomes import (
     survival_target,
 )
 from pulsepath.survival.trees import CHILD, CUT, FEATURE, KIND, LEAF, N_LEAVES, N_LEVEL_SETS, N_NODES, goes_right
-
-Forest = TypeVar("Forest", bound=SurvivalForest)
 
 _N_TIMES = 25
 _NOTHING_LEFT_OUT = "no subject is out of bag: lower max_samples, or grow more trees"
@@ -47,7 +45,7 @@ def oob_error(
     return float(np.nanmean(brier_score(outcomes, survival[judged], times, entries)))
 
 
-def tune_max_features(
+def tune_max_features[Forest: SurvivalForest](
     forest: Forest, X: Any, y: ArrayLike, entry: ArrayLike | None = None, groups: ArrayLike | None = None
 ) -> tuple[Forest, dict[int, float]]:
     """Fits copies of `forest` with max_features 1, 2, 4, ... and all. Returns the best and every out-of-bag error."""

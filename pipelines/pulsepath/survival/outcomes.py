@@ -65,7 +65,7 @@ def as_times(times: ArrayLike, name: str = "times", n_rows: int | None = None) -
         raise SurvivalInputError(f"{name} must be plain numbers, such as days, not dates or durations")
     try:
         numbers = given.astype(float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise SurvivalInputError(f"{name} must be numbers") from None
     refuse_rows(~np.isfinite(numbers), f"{name} is missing or infinite")
     return numbers

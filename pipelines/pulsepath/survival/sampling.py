@@ -31,7 +31,7 @@ class Bags(NamedTuple):
     bits: np.ndarray
 
     @classmethod
-    def draw(cls, seeds: np.ndarray, n_subjects: int, share: float) -> "Bags":
+    def draw(cls, seeds: np.ndarray, n_subjects: int, share: float) -> Bags:
         return cls(seeds, np.array([np.packbits(draw_subjects(seed, n_subjects, share)[0]) for seed in seeds]))
 
     def hold(self, subjects: np.ndarray, which: slice = slice(None)) -> np.ndarray:

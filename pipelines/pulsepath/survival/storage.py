@@ -27,7 +27,7 @@ def unpack(data: bytes) -> dict[str, np.ndarray]:
     try:
         arrays = dict(np.lib.npyio.NpzFile(io.BytesIO(data), allow_pickle=False))
         version = arrays.pop("format")
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError):
+    except zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError:
         raise SurvivalInputError("these bytes are not a saved forest, or are damaged") from None
     if version != _FORMAT:
         raise SurvivalInputError(f"the forest was saved in format {version} and this version reads {_FORMAT}: refit it")

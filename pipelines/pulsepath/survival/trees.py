@@ -33,7 +33,7 @@ class Trees(NamedTuple):
     gains: np.ndarray  # trees by features: the summed split criterion
 
     @classmethod
-    def join(cls, trees: Iterable["Trees"]) -> "Trees":
+    def join(cls, trees: Iterable[Trees]) -> Trees:
         """Appends each tree as it arrives, so that the forest is never in memory twice."""
         buffers = [bytearray() for _ in cls._fields]
         for tree in trees:

@@ -25,7 +25,7 @@ class Inputs:
     mentioned: frozenset[str] = frozenset()
     """The words of a statement that has no syntax tree, such as a PIVOT. Any of them may be a table."""
 
-    def __add__(self, other: "Inputs") -> "Inputs":
+    def __add__(self, other: Inputs) -> Inputs:
         return Inputs(*(mine | theirs for mine, theirs in zip(vars(self).values(), vars(other).values(), strict=True)))
 
 

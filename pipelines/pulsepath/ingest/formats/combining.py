@@ -59,4 +59,4 @@ def in_units(known: dict[str, float], texts: pa.Array, written: pa.Array) -> pa.
             f"{float(text.replace(',', '.')) * factor:.6f}" if factor and NUMBER.fullmatch(text) else "in another unit"
         )
 
-    return as_text(list(map(converted, texts.to_pylist(), written.to_pylist())))
+    return as_text(list(map(converted, texts.to_pylist(), written.to_pylist(), strict=True)))

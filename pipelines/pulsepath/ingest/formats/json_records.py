@@ -61,7 +61,7 @@ def read_json(pieces: Iterator[str], wanted: Wanted, limits: IngestSettings) -> 
 def _object_at(text: str, position: int = 0) -> dict[str, Any] | None:
     try:
         value = _DECODER.raw_decode(text, position)[0]
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
     return value if isinstance(value, dict) else None
 

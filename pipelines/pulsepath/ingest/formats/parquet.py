@@ -21,7 +21,7 @@ def read_parquet(stream: IO[bytes]) -> Rows:
         raise EOFError("the Parquet footer is missing")
     try:
         file = pq.ParquetFile(source, pre_buffer=False, buffer_size=1 << 20)
-    except (pa.ArrowException, OSError, UnicodeError):
+    except pa.ArrowException, OSError, UnicodeError:
         raise InputError("its Parquet footer is damaged") from None
     return Rows(tuple(file.schema_arrow.names), _tables(file))
 
@@ -33,5 +33,5 @@ def _tables(file: pq.ParquetFile) -> Iterator[pa.Table]:
             batch.validate(full=True)  # Arrow does not check that text is UTF-8 as it reads.
             yield numbered(np.arange(line, line + len(batch)), batch.columns)
             line += len(batch)
-    except (pa.ArrowException, OSError):
+    except pa.ArrowException, OSError:
         raise InputError(f"its Parquet data is damaged after row {line - 1}") from None

@@ -5,14 +5,13 @@ import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from types import NoneType
-from typing import Any, TypeVar
+from typing import Any
 
 import pyarrow as pa
 
 from pulsepath.errors import InputError
 
 Keys = tuple[str, ...]
-Name = TypeVar("Name")
 
 EACH, PLACE = "*", "#"
 DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
@@ -61,7 +60,7 @@ def list_of(keys: Keys) -> Keys | None:
     return next((keys[:depth] for depth, key in enumerate(keys) if key in (EACH, PLACE)), None)
 
 
-def spread(records: Sequence[Any], paths: Mapping[Name, Keys]) -> tuple[Sequence[int], dict[Name, Sequence[Any]]]:
+def spread[Name](records: Sequence[Any], paths: Mapping[Name, Keys]) -> tuple[Sequence[int], dict[Name, Sequence[Any]]]:
     """A row for each item of the lists that the paths go through: the record that it is from, and each path's value.
 
     Lists side by side are read in step, and a value outside them is repeated.

@@ -54,7 +54,7 @@ def records(rows: Rows, table: pa.Table) -> list[Any]:
 def _values(column: pa.ChunkedArray) -> list[Any]:
     try:
         return (column.cast(pa.string()) if pa.types.is_temporal(column.type) else column).to_pylist()
-    except (pa.ArrowException, ValueError, OverflowError):  # Such as a date that Python has no type for.
+    except pa.ArrowException, ValueError, OverflowError:  # Such as a date that Python has no type for.
         return [None] * len(column)
 
 

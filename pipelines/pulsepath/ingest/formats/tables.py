@@ -138,7 +138,7 @@ def sqlite_rows(content: bytearray, *queries: str) -> Iterator[Sequence[Any]]:
                 yield [column[0] for column in rows.description]
                 yield from rows
                 return
-        except (sqlite3.Error, UnicodeError, MemoryError):
+        except sqlite3.Error, UnicodeError, MemoryError:
             raise InputError("it is a damaged SQLite database") from None
 
 

@@ -62,7 +62,7 @@ class Scrubber:
             for name in ["user_id"] if "user_id" in types else [n for n, kind in types.items() if kind == "VARCHAR"]:
                 theirs += f" OR {among(self.ids, f'CAST({identifier(name)} AS VARCHAR)')}"
             self.db.execute(f"CREATE OR REPLACE TEMP TABLE stray AS FROM {rows}")
-        except (duckdb.Error, UnicodeError):
+        except duckdb.Error, UnicodeError:
             return False
         if self.db.execute(f"DELETE FROM stray WHERE {theirs}").fetchall() != [(0,)]:
             with store.scratch() as scratch:

@@ -8,10 +8,11 @@ import pytest
 
 import pulsepath
 from pulsepath.config import load_config
+from pulsepath.engine.agenda import open_agenda
 from pulsepath.engine.connection import working_connection
 from pulsepath.engine.draft import Request
 from pulsepath.engine.night import Night
-from pulsepath.engine.step import StepResult, bring_up_to_date
+from pulsepath.engine.results import StepResult
 from pulsepath.errors import CheckError
 from pulsepath.lake.cleanup import drop_old_versions
 from pulsepath.lake.manifest import BEGINNING, WHOLE, commit, latest
@@ -85,7 +86,8 @@ class Sandbox:
             if not self.checks:
                 patch.setattr("pulsepath.engine.units.audit", lambda run, unit: [])
             try:
-                bring_up_to_date(draft, units, result)
+                with open_agenda(draft) as agenda:
+                    agenda.build_units(units, result)
             except CheckError:
                 raise CheckError("; ".join(str(check) for check in result.checks if check.stops_the_run)) from None
             finally:

@@ -13,7 +13,7 @@ from datetime import date
 from pulsepath.config import Config
 from pulsepath.engine.draft import Request
 from pulsepath.engine.night import Night
-from pulsepath.engine.step import StepResult
+from pulsepath.engine.results import StepResult
 from pulsepath.errors import ConfigError, PulsepathError
 from pulsepath.lake.cleanup import drop_leftovers
 from pulsepath.lake.manifest import Manifest, published
@@ -81,7 +81,7 @@ def run_step(config: Config, name: str, request: Request, run_key: str) -> StepR
         night = Night(config, store, request, f"task {run_key}")
         for earlier in prerequisites(name):
             night.build(earlier, reuse=True)
-        result = _build(night, step)
+        result = _reported(night.build(name))
         if step.publishes and _publish(night).version != night.draft.base.version:
             result.status = "built"
         return result
@@ -120,7 +120,7 @@ def _failure_shown(config: Config, store: Store) -> Iterator[None]:
 def _build_and_deliver(night: Night, steps: Sequence[Step]) -> Outcome:
     draft, failures = night.draft, []
     with _failure_shown(draft.config, draft.store):
-        results = [_build(night, step) for step in steps if step.name in BUILD_STEPS]
+        results = list(map(_reported, night.build_all([step for step in steps if step.name in BUILD_STEPS])))
         manifest = _publish(night)
     for step in STEPS:
         if step.name not in BUILD_STEPS and (step in steps or step.follows_every_publish):
@@ -135,9 +135,8 @@ def _build_and_deliver(night: Night, steps: Sequence[Step]) -> Outcome:
     return Outcome(manifest, manifest.version != draft.base.version, results)
 
 
-def _build(night: Night, step: Step) -> StepResult:
-    result = night.build(step.name)
-    if not (step.publishes and result.status == "unchanged"):  # then `_publish` says all that there is to say
+def _reported(result: StepResult) -> StepResult:
+    if result.status != "unchanged" or not BY_NAME[result.step].publishes:  # else `_publish` says it all
         _report(result)
     return result
 

@@ -13,7 +13,7 @@ class Step:
     """Tables of which at least one must have rows, or the step is skipped."""
     needs_in_words: str = ""
     action: str = "pulsepath.engine.step:build_tables"
-    """Called with the draft and the step's result to fill in; after publishing, with the config and the store."""
+    """Called with the agenda and the step's result to fill in; after publishing, with the config and the store."""
     lands_with: str = ""
     """The builder that takes in the sources."""
     picks_day_with: str = ""

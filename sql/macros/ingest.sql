@@ -116,12 +116,12 @@ EXCEPT
 SELECT user_id, {{ about | safe }} FROM {{ table | name }} WHERE {{ about.split(',')[0] | name }} >= {{ since }}
 {% endmacro %}
 
-{# The rows that a table has gained or lost since it was last published. #}
-{% macro differences(table, columns) %}
+{# The rows that a table has gained or lost since it was last published, of those for which `among` holds. #}
+{% macro differences(table, columns, among=true) %}
 (
     SELECT {{ columns | safe }} FROM (
-        SELECT {{ columns | safe }}, 1 AS side FROM {{ table | name }}
-        UNION ALL SELECT {{ columns | safe }}, -1 FROM published.{{ table | name }}
+        SELECT {{ columns | safe }}, 1 AS side FROM {{ table | name }} WHERE {{ among }}
+        UNION ALL SELECT {{ columns | safe }}, -1 FROM published.{{ table | name }} WHERE {{ among }}
     )
     GROUP BY ALL HAVING sum(side) <> 0
 )
@@ -133,9 +133,11 @@ SELECT user_id, {{ about | safe }} FROM {{ table | name }} WHERE {{ about.split(
 {% set margin = config.ingest.kinds[kinds[0]].is_timed | int %}
 WITH moved AS (
     SELECT user_id, DATE '1900-01-01' AS valid_from
-    FROM {{ differences('known_users', 'user_id, is_excluded') }} GROUP BY user_id HAVING bool_or(is_excluded)
+    FROM {{ differences('known_users', 'user_id', 'is_excluded' | name) }}
     {% if margin %}
-    UNION ALL SELECT user_id, valid_from FROM {{ differences('user_zones', 'user_id, timezone, valid_from, valid_until') }}
+    UNION ALL
+    SELECT user_id, valid_from
+    FROM {{ differences('user_zones', 'user_id, timezone, valid_from, valid_until', 'user_zones' in changed) }}
     {% endif %}
 )
 SELECT least(

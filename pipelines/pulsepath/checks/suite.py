@@ -20,6 +20,8 @@ class Rule:
     """For a row rule, the condition behind its column; for a query rule, the rows that break it."""
     parts: tuple[Rule, ...] = ()
     """The rules that this one bundles. Each costs milliseconds, so they are run only to explain a failure."""
+    hashes: str = ""
+    """A query for numbers of which two are equal if the rule is broken. Sorting them is far cheaper than `sql`."""
 
 
 def row_rules(table: Table) -> Iterator[Rule]:
@@ -46,12 +48,9 @@ def query_rules(table: Table, *, has_new_rows: bool) -> Iterator[Rule]:
         # Older days cannot clash with new rows where the day is in the key, or a history rebuilds them whole.
         recent = table.dated_by and (table.dated_by in table.key or table.refresh == "history")
         scope = f"{identifier(table.day_column)} >= {{{{ since }}}}" if recent else "true"
-        rows, short = f"FROM {identifier(table.name)} WHERE {scope}", f"CAST(hash({key}) >> 32 AS UINTEGER)"
-        # Sorting short hashes is several times cheaper, so only the keys whose hash repeats are compared.
-        in_order = f"SELECT {short} AS short {rows} ORDER BY short"
-        suspects = f"SELECT short FROM ({in_order}) QUALIFY short = lag(short) OVER ()"
-        repeats = f"SELECT {key} {rows} AND {short} IN ({suspects}) GROUP BY ALL HAVING count(*) > 1"
-        yield Rule(", ".join(table.key), "is unique", "fail", no_rows, {"value": 0}, repeats)
+        rows = f"FROM {identifier(table.name)} WHERE {scope}"
+        repeats, hashes = f"SELECT {key} {rows} GROUP BY ALL HAVING count(*) > 1", f"SELECT hash({key}) {rows}"
+        yield Rule(", ".join(table.key), "is unique", "fail", no_rows, {"value": 0}, repeats, hashes=hashes)
     for check in table.checks:
         if check.query:
             yield Rule(check.column, check.rule, check.level, no_rows, {"value": 0}, check.query)

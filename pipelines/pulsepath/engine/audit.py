@@ -1,6 +1,6 @@
 """Checking what a unit has just written."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import date
 
 from pydantic import BaseModel
@@ -49,36 +49,42 @@ def audit(run: Run, unit: Unit) -> list[CheckResult]:
         # Our views only arrange rows that were checked as they were written, and some are vast.
         since = BEGINNING if table.refresh == "view" and table.of_project else min([*redone, run.day])
         arguments = (table, run.edits.unchecked, since)
-        if table.sharded and run.shards > 1:
-            parts = run.map_shard_groups(list(_shard_groups(run, table)), _check_table, *arguments)
+        if table.sharded and run.shards > 1 and run.is_shared_out(at_once := _shards_at_once(run, table)):
+            parts = run.map_shard_groups(at_once, _check_table, *arguments)
         else:
             parts = [_check_table(run, *arguments)]
         results += _added_up(parts)
     return results
 
 
-def _shard_groups(run: Run, table: Table) -> Iterator[list[int]]:
+def _shards_at_once(run: Run, table: Table) -> int:
     """Each validation has a fixed cost, so shards with few new rows are checked together."""
     new_rows = [0] * run.shards
     for file in run.files(table.name):
         new_rows[file.shard] += file.rows * (file.path in run.edits.unchecked)
-    at_once = max(1, _ROWS_AT_ONCE // max(*new_rows, 1))
-    for first in range(0, run.shards, at_once):
-        yield list(range(first, min(first + at_once, run.shards)))
+    return max(1, _ROWS_AT_ONCE // max(*new_rows, 1))
 
 
 def _check_table(run: Run, table: Table, unchecked: set[str], since: date) -> list[CheckResult]:
     results, rows = [], _new_rows(run, table, unchecked, since)
     if rows and (rules := list(row_rules(table))):
-        if table.refresh == "view" and table.dated_by and since > BEGINNING:  # Great Expectations reads its rows twice
+        if table.refresh == "view" and not table.of_project:  # Great Expectations reads its rows twice
             run.db.execute(f"CREATE OR REPLACE TEMP TABLE viewed_rows AS {rows}")
             rows = "FROM viewed_rows"
         columns = ", ".join(["*", *(run.render(rule.sql, since=since) for rule in rules if rule.sql)])
         results += _expect(run, table, f"SELECT {columns} FROM ({rows})", rules)
     for rule in query_rules(table, has_new_rows=bool(rows)):
         breaking = table.with_full_paths(run.render(rule.sql, since=since), run.config)
-        results += _expect(run, table, f"SELECT 1 AS found FROM (\n{breaking}\n)", [rule])
+        is_suspect = not rule.hashes or _any_repeat(run, run.render(rule.hashes, since=since))
+        results += _expect(run, table, f"SELECT 1 AS found FROM (\n{breaking}\n) WHERE {literal(is_suspect)}", [rule])
     return results
+
+
+def _any_repeat(run: Run, query: str) -> bool:
+    from pulsepath.ordering import has_repeats  # a run with nothing new does without numpy
+
+    [values] = run.db.execute(query).fetchnumpy().values()
+    return has_repeats(values)
 
 
 def _new_rows(run: Run, table: Table, unchecked: set[str], since: date) -> str:

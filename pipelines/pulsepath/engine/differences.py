@@ -45,11 +45,15 @@ def changed_since(run: Run, table: Table) -> dict[int, date]:
     touched = run.edits.since.get(table.name, {})
     if not (table.affects_from and touched):
         return touched
-    state, day = run.tables[table.name], identifier(table.affects_from)
+    state = run.tables[table.name]
     old, new = (select_table(run.writer.store, state, files) for files in (state.all_files, run.files(table.name)))
+    day = f"coalesce(CAST({identifier(table.affects_from)} AS DATE), {literal(BEGINNING)})"
+    # Comparing each day's sum of hashes is ten times cheaper than comparing the rows.
+    row = f"hash(hash({', '.join(f'{name}, {name} IS NULL' for name in map(identifier, state.types))}))"
+    old, new = (f"SELECT {day} AS day, sum({row}) AS digest FROM ({rows}) GROUP BY 1" for rows in (old, new))
     [(first_day,)] = run.db.execute(f"""
-        SELECT min(coalesce(CAST({day} AS DATE), {literal(BEGINNING)}))
-        FROM ((({old}) EXCEPT ALL ({new})) UNION ALL (({new}) EXCEPT ALL ({old})))""").fetchall()
+        SELECT min(day) FROM ({old}) AS old FULL JOIN ({new}) AS new USING (day)
+        WHERE old.digest IS DISTINCT FROM new.digest""").fetchall()
     return {WHOLE: max(first_day, BEGINNING)} if first_day else {}
 
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from functools import partial
 
 from pulsepath.engine.draft import Draft
+from pulsepath.engine.results import StepResult
 from pulsepath.engine.run import Run
-from pulsepath.engine.step import StepResult
 from pulsepath.engine.units import build_unit
 from pulsepath.errors import CheckError
 

@@ -3,18 +3,19 @@
 import logging
 import pkgutil
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 
 from pulsepath.config import Config
-from pulsepath.engine.connection import explained, working_connection
+from pulsepath.engine.agenda import Agenda, open_agenda
+from pulsepath.engine.connection import explained
 from pulsepath.engine.draft import Draft, Period, Request, today
 from pulsepath.engine.log import LOG_TABLES, log_run
+from pulsepath.engine.results import StepResult
 from pulsepath.engine.staging import Staged, digest, load_staged, run_folder, save_staged
 from pulsepath.engine.states import declare_tables
-from pulsepath.engine.step import StepResult
 from pulsepath.engine.upgrade import carry_over_records
 from pulsepath.engine.withholding import withhold
 from pulsepath.errors import LakeBusyError, PulsepathError
@@ -28,7 +29,7 @@ from pulsepath.lake.store import Store
 from pulsepath.steps import BY_NAME, Step, prerequisites
 from pulsepath.tables.catalog import load_catalog
 
-Action = Callable[[Draft, Step, Request, StepResult], None]
+Action = Callable[[Agenda, Step, Request, StepResult], None]
 _log = logging.getLogger(__name__)
 
 
@@ -41,7 +42,8 @@ class Night:
         period = Period.of(request, today(config) - timedelta(days=1), base.day, today(config))
         self.request = request
         self.draft = Draft(config, load_catalog(config), store, base, run_folder(base, run_key), period)
-        self.staged: dict[str, Staged] = {}
+        self.results: list[StepResult] = []
+        self._staged_ids: dict[str, str] = {}
         self._is_prepared = False
 
     def prepare(self) -> Draft:
@@ -56,27 +58,26 @@ class Night:
             draft.previous, self._is_prepared = dict(draft.tables), True
         return draft
 
-    @property
-    def results(self) -> list[StepResult]:
-        return [staged.result for staged in self.staged.values()]
+    def build_all(self, steps: Sequence[Step], action: Action | None = None) -> Iterator[StepResult]:
+        """Builds steps that no other process shares. An `action` takes the place of their own."""
+        with open_agenda(self.draft, steps) as agenda:
+            for step in steps:
+                yield self._build(agenda, step, action)
 
-    def build(self, step: str, *, reuse: bool = False, action: Action | None = None) -> StepResult:
-        """Builds a step's tables. With `reuse`, a result that another process staged on the same inputs will do.
-
-        An `action` takes the place of the step's own.
-        """
+    def build(self, step: str, *, reuse: bool = False) -> StepResult:
+        """Builds and stages one step. With `reuse`, a result that another process staged on the same inputs will do."""
         draft = self.draft
-        earlier = [self.staged[name].id for name in prerequisites(step) if name in self.staged]
+        earlier = [self._staged_ids[name] for name in prerequisites(step) if name in self._staged_ids]
         shapes = [unit.fingerprint for unit in draft.catalog.units]
         inputs = digest(draft.config.model_dump_json(), shapes, self.request, earlier)
         with draft.store.lock(f"step-{step}", wait=True):
-            staged = load_staged(draft, step, inputs) if reuse else None
-            if staged is None:
-                staged = self._build(step, inputs, action or pkgutil.resolve_name(BY_NAME[step].action))
-                save_staged(draft, staged)
-        staged.apply_to(draft)
-        self._is_prepared = True
-        self.staged[step] = staged
+            if reuse and (staged := load_staged(draft, step, inputs)):
+                staged.apply_to(draft)
+                self._is_prepared = True
+                self.results.append(staged.result)
+            else:
+                save_staged(draft, staged := self._staged(BY_NAME[step], inputs))
+        self._staged_ids[step] = staged.id
         return staged.result
 
     def behind_config(self, step: str) -> str | None:
@@ -103,24 +104,10 @@ class Night:
             drop_old_versions(draft.store, draft.config.retention.versions, draft.config.retention.hours)
         return manifest
 
-    def _build(self, step: str, inputs: str, action: Action) -> Staged:
-        draft, result = self.draft, StepResult(step=step)
+    def _staged(self, step: Step, inputs: str) -> Staged:
+        draft = self.draft
         tables, previous = dict(draft.tables), dict(draft.previous)
-        started = time.perf_counter()
-        try:
-            with working_connection(draft.config, draft.store):  # which the step's own then share
-                self.prepare()
-                action(draft, BY_NAME[step], self.request, result)
-            result.seconds = time.perf_counter() - started
-        except Exception as error:
-            result.status, result.seconds = "failed", time.perf_counter() - started
-            result.error = str(error) if isinstance(error, PulsepathError | OSError) else type(error).__name__
-            for line in (*result.notes, *result.warnings):
-                _log.warning("%s: %s", step, line)
-            # The cause, such as a full disk, may well stop the log too; the first error is the one to report.
-            with suppress(Exception):
-                self._publish_failure(result)
-            raise
+        [result] = self.build_all([step])
         return Staged(
             inputs=inputs,
             result=result,
@@ -129,6 +116,25 @@ class Night:
             tables={name: state for name, state in draft.tables.items() if state is not tables.get(name)},
             previous={name: state for name, state in draft.previous.items() if state is not previous.get(name)},
         )
+
+    def _build(self, agenda: Agenda, step: Step, action: Action | None) -> StepResult:
+        started, result = time.perf_counter(), StepResult(step=step.name)
+        try:
+            self.prepare()
+            (action or pkgutil.resolve_name(step.action))(agenda, step, self.request, result)
+        except Exception as error:
+            agenda.close()
+            result.status, result.seconds = "failed", time.perf_counter() - started
+            result.error = str(error) if isinstance(error, PulsepathError | OSError) else type(error).__name__
+            for line in (*result.notes, *result.warnings):
+                _log.warning("%s: %s", step.name, line)
+            # The cause, such as a full disk, may well stop the log too; the first error is the one to report.
+            with suppress(Exception):
+                self._publish_failure(result)
+            raise
+        result.seconds = time.perf_counter() - started
+        self.results.append(result)
+        return result
 
     def _publish_failure(self, failed: StepResult) -> None:
         """Adds the run to the log. Every other table stays as it was last published."""

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import date
+from itertools import batched
 from typing import Self
 
 from pulsepath.checks import import_in_background
@@ -31,12 +32,15 @@ class Run(Workspace):
     settings_changed: bool = False
     """Whether code, SQL or a setting, here or upstream, differs from the last build's."""
     templates: frozenset[str] = frozenset()
+    shards_at_once: int = 1
+    """How many shards' work is small enough to be done as one."""
     is_first_landing: bool = False
     """No sharded table had a row when the run began."""
 
     def render(self, template: str, **values: object) -> str:
         """SQL from a template's text, with the values that a query.sql gets."""
-        standard = {"day": self.day, "since": self.since, "shard": self.shard or 0, "shards": self.shards}
+        first_shard = min(self.only_shards or [0])
+        standard = {"day": self.day, "since": self.since, "shard": first_shard, "shards": self.shards}
         return render(template, **{"config": self.config, **standard, **values})
 
     def render_file(self, name: str, **values: object) -> str:
@@ -72,17 +76,19 @@ class Run(Workspace):
         """Like a note, for something that needs attention. `pulsepath status` shows it too."""
         self.edits.warnings.append(text)
 
+    def is_shared_out(self, shards_at_once: int) -> bool:
+        return self.shards > shards_at_once or self.config.engine != "local"
+
     def map_shards[Result](self, function: Callable[..., Result], *arguments: object) -> list[Result]:
         """Calls `function(run, *arguments)` for each shard, on the configured engine, and keeps what each writes.
 
-        The function must be a module's top-level one. It sees only its shard of sharded tables, and must write
-        only its shard's users.
+        The function must be a module's top-level one. It sees only its shards of sharded tables, and must write
+        only their users.
         """
-        return self.map_shard_groups([[shard] for shard in range(self.shards)], function, *arguments)
+        return self.map_shard_groups(self.shards_at_once, function, *arguments)
 
-    def map_shard_groups[Result](
-        self, groups: Sequence[Sequence[int]], function: Callable[..., Result], *arguments: object
-    ) -> list[Result]:
+    def map_shard_groups[Result](self, size: int, function: Callable[..., Result], *arguments: object) -> list[Result]:
+        groups = [list(group) for group in batched(range(self.shards), size, strict=False)]
         return self._map(function, [(group, arguments) for group in groups])
 
     def map[Result](self, function: Callable[..., Result], items: Iterable[object]) -> list[Result]:

@@ -1,63 +1,91 @@
-"""Building tables that do not depend on each other side by side, and checking one while the next is built."""
+"""Writing tables that do not depend on each other side by side, and checking one while the next is written."""
 
 import contextvars
-import os
-from collections.abc import Callable, Generator, Iterator, Sequence
+import threading
+from collections.abc import Callable, Collection
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from dataclasses import dataclass, field
 
-from pulsepath.engine.draft import Draft
-from pulsepath.tables.catalog import Unit
-
-Check = Callable[[], None]
-_MOST_AT_ONCE = 3
+type Check = Callable[[], None]
+_WRITERS = 3
+_CHECKERS = 2
 
 
-def in_order(draft: Draft, units: Sequence[Unit], write: Callable[[Unit], Check]) -> Generator[None]:
-    """Writes each unit once those upstream are written, then checks it. Ends and errors come in the units' order."""
-    if not _has_room(draft):
-        yield from (write(unit)() for unit in units)
-        return
-    written: dict[str, Future[Future[None]]] = {}
-    exclusions = [table.name for unit in units for table in unit.tables if table.lists_excluded]
+@dataclass(eq=False)
+class Job:
+    write: Callable[[], Check]
+    after: Collection[Job] = ()
+    """Earlier jobs, which must be written first. Their checks may still be running."""
+    is_written: bool = False
+    checked: Future[None] = field(default_factory=Future)
 
-    def when_ready(unit: Unit, earlier: list[Future[Future[None]]]) -> Future[None]:
-        for other in earlier:
-            other.result()
-        return _start(checkers, write(unit))
 
-    # Units start in their order, so whatever one waits for has already started.
-    with ThreadPoolExecutor(2) as checkers, ThreadPoolExecutor(_MOST_AT_ONCE) as writers:
-        for unit in units:
-            earlier = [written[name] for name in (*unit.upstream, *exclusions) if name in written]
-            written |= dict.fromkeys(unit.names, _start(writers, when_ready, unit, earlier))
+class Schedule:
+    """Of the jobs that are ready, the earliest starts first. None starts that comes after one that has failed."""
+
+    def __init__(self, *, side_by_side: bool) -> None:
+        self._side_by_side = side_by_side
+        self._context = contextvars.copy_context()
+        self._writers, self._checkers = ThreadPoolExecutor(_WRITERS), ThreadPoolExecutor(_CHECKERS)
+        self._lock = threading.Lock()
+        self._jobs: list[Job] = []
+        self._waiting: list[Job] = []
+        self._writing = 0
+        self._has_stopped = False
+
+    def add(self, job: Job) -> None:
+        with self._lock:
+            self._jobs.append(job)
+            if self._has_stopped:
+                job.checked.cancel()
+            elif self._side_by_side:
+                self._waiting.append(job)
+                self._start_ready()
+
+    def finish(self, job: Job) -> None:
+        """Returns once the job is written and checked, or raises its error. Jobs are to be finished in their order."""
+        if self._side_by_side:
+            job.checked.result()
+        else:
+            job.write()()
+
+    def stop(self) -> None:
+        """Waits for the work that has started, and drops the rest."""
+        with self._lock:
+            self._waiting.clear()
+        self._writers.shutdown()
+        self._checkers.shutdown()
+
+    def _start_ready(self) -> None:
+        ready = [job for job in self._waiting if all(earlier.is_written for earlier in job.after)]
+        for job in ready[: _WRITERS - self._writing]:
+            self._waiting.remove(job)
+            self._writing += 1
+            self._writers.submit(self._context.copy().run, self._write, job)
+
+    def _write(self, job: Job) -> None:
         try:
-            for unit in units:
-                yield written[unit.names[0]].result().result()
-        finally:
-            writers.shutdown(cancel_futures=True)
+            self._checkers.submit(self._context.copy().run, self._check, job, job.write())
+            job.is_written = True
+        except BaseException as error:
+            self._fail(job, error)
+        with self._lock:
+            self._writing -= 1
+            self._start_ready()
 
-
-@contextmanager
-def checked_meanwhile(draft: Draft, check: Check) -> Iterator[None]:
-    """If the check fails, its error takes the place of any from the block."""
-    if not _has_room(draft):
-        check()
-        yield
-        return
-    with ThreadPoolExecutor(1) as checker:
-        checked = _start(checker, check)
+    def _check(self, job: Job, check: Check) -> None:
         try:
-            yield
-        finally:
-            checked.result()
+            check()
+        except BaseException as error:
+            self._fail(job, error)
+        else:
+            job.checked.set_result(None)
 
-
-def _start[Result](pool: ThreadPoolExecutor, work: Callable[..., Result], *arguments: object) -> Future[Result]:
-    return pool.submit(contextvars.copy_context().run, work, *arguments)
-
-
-def _has_room(draft: Draft) -> bool:
-    """Planning and checking use one core. A lake that is split into shards needs all the memory for one of them."""
-    cores = draft.config.threads or os.process_cpu_count() or 1
-    return draft.shards == 1 and cores > 1 and draft.config.engine == "local"
+    def _fail(self, job: Job, error: BaseException) -> None:
+        with self._lock:
+            earlier = self._jobs[: self._jobs.index(job)]
+            for later in [other for other in self._waiting if other not in earlier]:
+                self._waiting.remove(later)
+                later.checked.cancel()
+            self._has_stopped = True
+        job.checked.set_exception(error)

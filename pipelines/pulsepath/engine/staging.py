@@ -5,7 +5,7 @@ import hashlib
 from pydantic import BaseModel, Field
 
 from pulsepath.engine.draft import Draft, Period
-from pulsepath.engine.step import StepResult
+from pulsepath.engine.results import StepResult
 from pulsepath.lake.manifest import Manifest, TableState, token
 
 

@@ -14,10 +14,11 @@ from pulsepath.engine.own_rows import exact_columns
 from pulsepath.engine.run import Run
 from pulsepath.engine.states import emptied
 from pulsepath.engine.withholding import without_excluded
-from pulsepath.lake.manifest import BEGINNING, WHOLE, TableState
+from pulsepath.lake.manifest import BEGINNING, TableState
 from pulsepath.tables.catalog import Table, Unit
 
 _MERGE_AT_FILES = 8
+_CHANGED_ROWS_AT_ONCE = 2_000_000
 
 
 @dataclass
@@ -47,7 +48,7 @@ def build_unit(draft: Draft, unit: Unit, builder: Callable[[Run], object] | None
         elif unit.builder:
             if _clear_what_changed(run, unit, changes):
                 (builder or pkgutil.resolve_name(unit.builder))(run)
-        elif table.sharded and (run.shards > 1 or run.config.engine != "local"):
+        elif table.sharded and run.is_shared_out(run.shards_at_once):
             run.map_shards(_run_query, unit, changes)
         else:
             _run_query(run, unit, changes)
@@ -92,6 +93,7 @@ def open_run(draft: Draft, unit: Unit) -> Iterator[Run]:
         backfill=draft.period.backfill,
         settings_changed=own.fingerprint not in ("", unit.fingerprint),
         templates=unit.templates,
+        shards_at_once=_shards_at_once(draft, unit),
         is_first_landing=unit.reads_sources and not any(t.sharded and t.all_files for t in draft.tables.values()),
         salt=draft.base.salt,
         erased=draft.base.erased,
@@ -99,6 +101,19 @@ def open_run(draft: Draft, unit: Unit) -> Iterator[Run]:
     )
     with run.opened():
         yield run
+
+
+def _shards_at_once(draft: Draft, unit: Unit) -> int:
+    """Planning is most of a night's work on a shard, so shards in which little has changed share a plan."""
+    needs_one_shard = any(t.of_project or (t.sharded and "user_id" not in t.columns) for t in unit.tables)
+    is_light = draft.tables[unit.names[0]].through and not draft.period.backfill
+    if needs_one_shard or not is_light or draft.config.engine != "local":
+        return 1
+    changed = [
+        sum(file.rows for file in draft.tables[name].files if (file.last_day or date.max) >= min(by_shard.values()))
+        for name, by_shard in upstream_changes(draft, unit).items()
+    ]
+    return max(1, draft.shards * _CHANGED_ROWS_AT_ONCE // max([*changed, 1]))
 
 
 def _define_view(run: Run, table: Table) -> None:
@@ -132,7 +147,7 @@ def _run_query(run: Run, unit: Unit, changes: Changes) -> None:
 def _clear_what_changed(run: Run, unit: Unit, changes: Changes) -> bool:
     """Removes the rows that are about to be written again, and says whether there is anything to write."""
     for name, by_shard in changes.items():
-        if days := [day for shard, day in by_shard.items() if run.shard is None or shard in (WHOLE, run.shard)]:
+        if days := [day for shard, day in by_shard.items() if run.has_in_view(shard)]:
             run.changed = {**run.changed, name: min(days)}
     history = [table for table in unit.tables if table.refresh == "history"]
     run.since = min((_first_day_to_redo(run, table) for table in history), default=BEGINNING)

@@ -41,8 +41,11 @@ class Workspace:
 
     @property
     def shard(self) -> int | None:
-        """The shard being worked on, or None where all are in view."""
+        """The shard being worked on, or None where several are in view."""
         return self.only_shards[0] if self.only_shards and len(self.only_shards) == 1 else None
+
+    def has_in_view(self, shard: int) -> bool:
+        return self.only_shards is None or shard in (WHOLE, *self.only_shards)
 
     def write(self, table: str, rows: Any) -> int:
         """Adds rows, given as a query, an Arrow table or stream, or a data frame. Returns how many."""
@@ -127,7 +130,7 @@ class Workspace:
         self.show(table)
 
     def _in_view(self, files: list[DataFile]) -> list[DataFile]:
-        return [file for file in files if self.only_shards is None or file.shard in (WHOLE, *self.only_shards)]
+        return [file for file in files if self.has_in_view(file.shard)]
 
     def _replace(self, table: str, file: DataFile, kept: list[DataFile], day: date | None) -> None:
         self.edits.removed.add(file.path)

@@ -8,9 +8,10 @@ from functools import partial
 
 from pulsepath.config import Config
 from pulsepath.engine.draft import Draft
+from pulsepath.engine.results import StepResult
 from pulsepath.engine.run import Run
 from pulsepath.engine.states import due_for_rebuild
-from pulsepath.engine.step import StepResult, build_checked, latest_arrived_day
+from pulsepath.engine.step import build_checked, latest_arrived_day
 from pulsepath.engine.units import open_run
 from pulsepath.errors import PulsepathError
 from pulsepath.ingest.landing import entries_named

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from pulsepath.config import Config
 from pulsepath.engine.connection import explained
 from pulsepath.engine.draft import Draft
+from pulsepath.engine.results import StepResult
 from pulsepath.engine.states import described, due_for_rebuild
-from pulsepath.engine.step import StepResult, build_checked
+from pulsepath.engine.step import build_checked
 from pulsepath.errors import PulsepathError
 from pulsepath.ingest.landing import land_again
 from pulsepath.lake.damage import with_damage_set_aside

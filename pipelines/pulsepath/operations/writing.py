@@ -56,9 +56,8 @@ class Correction:
         """Brings up to date the steps that the lake had been built through."""
         draft = self.night.draft
         reached = {table.step for name, table in draft.catalog.tables.items() if _was_built(draft.base, name)}
-        for name in BUILD_STEPS:
-            if name in reached and BY_NAME[name] is not EVALUATE:
-                self.night.build(name, action=build_tables)
+        steps = [BY_NAME[name] for name in BUILD_STEPS if name in reached and BY_NAME[name] is not EVALUATE]
+        list(self.night.build_all(steps, build_tables))
         return self.night.publish(self.kind, **changes)
 
 

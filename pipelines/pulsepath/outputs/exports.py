@@ -8,7 +8,7 @@ from typing import Literal
 from pulsepath.config import Config
 from pulsepath.config.environment import conceal
 from pulsepath.engine.draft import Request
-from pulsepath.engine.step import StepResult
+from pulsepath.engine.results import StepResult
 from pulsepath.errors import ConfigError, PulsepathError
 from pulsepath.lake.manifest import Manifest, latest
 from pulsepath.lake.reader import UNREADABLE

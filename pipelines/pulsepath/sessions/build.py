@@ -1,13 +1,14 @@
 """The `sessions` table.
 
-DuckDB sorts the events once, as integers, and numpy cuts that order into sessions. The same in SQL needs two windows
-and an ordered aggregate, and takes about three times as long.
+DuckDB turns the events into integers, and numpy sorts them once and cuts that order into sessions. The same in SQL
+needs two windows and an ordered aggregate, and takes several times as long.
 """
 
 import numpy as np
 import pyarrow as pa
 
 from pulsepath.engine.run import Run
+from pulsepath.ordering import order_by
 
 _MICROSECONDS = 1_000_000
 
@@ -22,8 +23,7 @@ def _build_shard(run: Run) -> None:
     if not streams.num_rows:
         return
     names = run.db.sql("SELECT folded FROM screen_names ORDER BY code").to_arrow_table()["folded"].combine_chunks()
-    in_order = run.render_file("sessions/events_in_order.sql")
-    stream, time, day, screen = run.db.execute(in_order).fetchnumpy().values()
+    stream, time, day, screen = _events_in_order(run)
     if not len(time):
         return
 
@@ -45,6 +45,12 @@ def _build_shard(run: Run) -> None:
     }
     run.db.register("cut_sessions", pa.table(columns))
     run.write("sessions", run.render_file("sessions/with_ids.sql"))
+
+
+def _events_in_order(run: Run) -> list[np.ndarray]:
+    events = run.db.execute(run.render_file("sessions/numbered_events.sql")).fetchnumpy()
+    order = order_by(events["stream"], events["time"], events.pop("tiebreak"))
+    return [events.pop(name)[order] for name in ("stream", "time", "day", "screen")]
 
 
 def _screen_lists(

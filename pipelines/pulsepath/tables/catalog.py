@@ -25,6 +25,8 @@ class Unit:
     tables: tuple[Table, ...]
     upstream: tuple[str, ...]
     """Every table that the unit reads, with the tables under any view."""
+    waits_for: tuple[str, ...]
+    """Those, and any other that must be written before it."""
     fingerprint: str
     """Changes with any code, SQL, file or setting that shapes the unit's rows, here or upstream."""
     templates: frozenset[str]
@@ -71,7 +73,7 @@ def load_catalog(config: Config) -> Catalog:
             tables[name] = table.model_copy(update={"upstream": sorted({*table.upstream, *exclusions})})
 
     units: dict[str, Unit] = {}
-    for group in _groups_in_order(tables):
+    for group in _groups_in_order(tables, exclusions):
         names, builder = [table.name for table in group], group[0].builder
         upstream = sorted({name for table in group for name in _through_views(table, tables)} - set(names))
         own_files = [f"{table.name}/{file.name}" for table in group for file in table.folder.glob("*.sql")]
@@ -79,7 +81,9 @@ def load_catalog(config: Config) -> Catalog:
         reads_sources = bool(builder) and builder == BY_NAME[group[0].step].lands_with
         # Landed rows are a record of what was read. New code does not change them, so it rebuilds nothing.
         stamp = fingerprint(group, None if reads_sources else logic, [units[n].fingerprint for n in upstream], config)
-        unit = Unit(tuple(group), tuple(upstream), stamp, logic.templates if logic else frozenset(), reads_sources)
+        waits_for = (*upstream, *(name for table in group for name in _written_before(table, exclusions)))
+        templates = logic.templates if logic else frozenset()
+        unit = Unit(tuple(group), tuple(upstream), waits_for, stamp, templates, reads_sources)
         units |= dict.fromkeys(names, unit)
     return Catalog({name: tables[name] for name in units}, list({id(unit): unit for unit in units.values()}.values()))
 
@@ -102,20 +106,19 @@ def _check_references(table: Table, tables: dict[str, Table]) -> None:
             raise ConfigError(f"table {table.name}: step {table.step} does not come after '{name}' is built")
 
 
-def _groups_in_order(tables: dict[str, Table]) -> list[list[Table]]:
+def _written_before(table: Table, exclusions: list[str]) -> list[str]:
+    """A public table is screened for excluded people as soon as it is written, so their list comes first."""
+    is_screened = not table.internal and table.builder != (BY_NAME[table.step].lands_with or None)
+    return [*table.upstream, *(exclusions if is_screened else ())]
+
+
+def _groups_in_order(tables: dict[str, Table], exclusions: list[str]) -> list[list[Table]]:
     group_of = {name: table.builder or name for name, table in tables.items()}
     groups: dict[str, list[Table]] = {}
     for name, table in tables.items():
         groups.setdefault(group_of[name], []).append(table)
-    # A public table is screened for excluded people as soon as it is written, so their list comes first.
-    exclusions = [name for name, table in tables.items() if table.lists_excluded]
-
-    def earlier(table: Table) -> list[str]:
-        is_screened = not table.internal and table.builder != (BY_NAME[table.step].lands_with or None)
-        return [*table.upstream, *(exclusions if is_screened else ())]
-
     needs = {
-        key: sorted({group_of[name] for table in group for name in earlier(table)} - {key})
+        key: sorted({group_of[name] for table in group for name in _written_before(table, exclusions)} - {key})
         for key, group in groups.items()
     }
     try:

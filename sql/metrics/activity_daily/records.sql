@@ -1,17 +1,19 @@
 {% from "activity_daily/macros.sql" import is_valid, since_the_eve %}
 {% set exercise = config.exercise %}
 -- Everything with a time of day, as the timeline takes it. Kind 0 is heart rate, 1 steps and 2 a workout.
-WITH records AS (
+WITH these_days AS NOT MATERIALIZED (FROM timed_days WHERE day_number BETWEEN {{ first }} AND {{ last }}),
+
+records AS (
     SELECT day_number, 0 AS kind, device_id, ts, epoch_ms(ended_at) - epoch_ms(ts) AS milliseconds, bpm AS value
     FROM heart_rate
-    JOIN timed_days USING (user_id, day)
+    JOIN these_days USING (user_id, day)
     WHERE {{ since_the_eve(since) }} AND {{ is_valid("bpm", exercise) }}
 
     UNION ALL
 
     SELECT day_number, 1, device_id, ts, coalesce(epoch_ms(ended_at) - epoch_ms(ts), 60000), steps
     FROM step_counts
-    JOIN timed_days USING (user_id, day)
+    JOIN these_days USING (user_id, day)
     WHERE {{ since_the_eve(since) }}
 
     UNION ALL
@@ -29,7 +31,7 @@ WITH records AS (
             ELSE 0
         END
     FROM recorded_workouts
-    JOIN timed_days USING (user_id, day)
+    JOIN these_days USING (user_id, day)
     JOIN workout_types
         ON workout_types.intensity = coalesce(recorded_workouts.intensity, '')
         AND workout_types.activity = coalesce(recorded_workouts.activity, '')
@@ -44,4 +46,3 @@ SELECT
     CAST(least(greatest(coalesce(milliseconds, 0) // 1000, 0), 86400) AS INTEGER) AS seconds,
     CAST(value AS DOUBLE) AS value
 FROM records
-ORDER BY day_number, kind, device, start

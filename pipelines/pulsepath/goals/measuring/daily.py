@@ -1,6 +1,6 @@
 """Builds `activity_daily`."""
 
-from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -8,8 +8,11 @@ import pyarrow as pa
 from pulsepath.engine.run import Run
 from pulsepath.goals.measuring.figures import FIGURES
 from pulsepath.goals.measuring.intensity import workout_mets
+from pulsepath.lake.manifest import DataFile
+from pulsepath.ordering import order_by, ranks
 
-ROWS_AT_ONCE = 1_000_000
+ROWS_AT_ONCE = 8_000_000
+_TIMED = ("heart_rate", "step_counts", "recorded_workouts")
 
 
 def measure_days(run: Run) -> None:
@@ -31,20 +34,20 @@ def _timelines(run: Run, days: pa.Table) -> np.ndarray:
     described = run.db.execute(run.render_file("activity_daily/workout_types.sql")).fetchall()
     run.db.register("workout_types", workout_mets(described, run.config.exercise))
     timeline = Timeline(days["user_number"].to_numpy(), days["max_heart_rate"].to_numpy(), run.config.exercise)
-    batches = run.db.sql(run.render_file("activity_daily/records.sql")).to_arrow_reader(ROWS_AT_ONCE)
-    for columns in _whole_days(batches):
-        timeline.add(Records(*columns))
+    n_rows = sum(file.rows for table in _TIMED for file in run.files(table) if _is_due(run, file))
+    days_at_once = max(1, len(days) * ROWS_AT_ONCE // max(n_rows, 1))
+    for first in range(0, len(days), days_at_once):
+        query = run.render_file("activity_daily/records.sql", first=first, last=first + days_at_once - 1)
+        timeline.add(Records(*_in_order(run.db.execute(query).fetchnumpy())))
     return timeline.figures
 
 
-def _whole_days(batches: Iterable[pa.RecordBatch]) -> Iterator[list[np.ndarray]]:
-    """Each batch's columns, with the rows of its last day held over for the next."""
-    held: list[np.ndarray] = []
-    for batch in batches:
-        new = [column.to_numpy() for column in batch.columns]
-        columns = [np.concatenate(parts) for parts in zip(held or [column[:0] for column in new], new, strict=True)]
-        last_day = np.searchsorted(columns[0], columns[0][-1])
-        yield [column[:last_day] for column in columns]
-        held = [column[last_day:] for column in columns]
-    if held:
-        yield held
+def _is_due(run: Run, file: DataFile) -> bool:
+    return file.last_day is not None and file.last_day >= run.since
+
+
+def _in_order(records: dict[str, Any]) -> list[np.ndarray]:
+    devices = ranks(records["device"])
+    day_and_kind = records["day_number"].astype(np.int64) << 2 | records["kind"]
+    order = order_by(ranks(day_and_kind << 32 | devices), records["start"])
+    return [records.pop(name)[order] for name in list(records)]

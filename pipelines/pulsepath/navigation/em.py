@@ -62,7 +62,7 @@ def _parameters(bags: Bags, counts: np.ndarray, smoothing: float, hard: bool) ->
     return chains, np.zeros(counts.shape[1]) if hard else log_shares(bags, counts)
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _log_chains(counts: np.ndarray, sources: np.ndarray, n_states: int, smoothing: float) -> np.ndarray:
     """Each cluster's log-probability of each cell, shrunk towards the chain of all clusters together."""
     n_cells, n_clusters = counts.shape
@@ -82,7 +82,7 @@ def _log_chains(counts: np.ndarray, sources: np.ndarray, n_states: int, smoothin
     return chains
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _sweep(
     offsets: np.ndarray,
     cells: np.ndarray,

@@ -91,7 +91,7 @@ def best_cut(
     codes, counts, sums, bounds = bins
     if is_factor:
         _line_up_by_risk(bins, n_bins, poisson)
-    n_rows, n_events = counts[n_bins - 1] & _ROWS, np.float64(counts[n_bins - 1] >> 32)
+    n_rows, n_events = np.float64(counts[n_bins - 1] & _ROWS), np.float64(counts[n_bins - 1] >> 32)
     has_missing = not is_factor and codes[0] == MISSING
     best, last_left, n_best, missing_right, rate = to_beat, np.int64(-1), 0, 0, n_events / sums[n_bins - 1]
     # Missing values come first, so they go left; a second scan takes them out, and so leaves them on the right.
@@ -100,9 +100,10 @@ def best_cut(
         n_padded = np.uint64((n_bins + _LANES - 1) & -_LANES)
         for at in range(n_padded):
             count, left = counts[at] - count_out, sums[at] - sum_out
-            n_left = count & _ROWS
+            # Most processors convert only 32-bit integers in vector lanes.
+            n_left = np.float64(np.int32(count))
             if poisson:
-                bound = _poisson_bound(np.float64(count >> 32), left * rate, n_events)
+                bound = _poisson_bound(np.float64(np.int32(count >> 32)), left * rate, n_events)
             else:
                 bound = left * left * n_rows / (n_left * (n_rows - n_left))
             allowed = (n_left >= min_leaf) & (n_rows - n_left >= min_leaf) & (np.int64(at) < n_bins - 1)

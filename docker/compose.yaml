@@ -21,6 +21,8 @@ x-airflow: &airflow
     AIRFLOW__CORE__PARALLELISM: "3"
     AIRFLOW__CORE__LOAD_EXAMPLES: "false"
     AIRFLOW__CORE__EXECUTION_API_SERVER_URL: http://api-server:8080/execution/
+    AIRFLOW__SCHEDULER__MP_START_METHOD: forkserver
+    AIRFLOW__SCHEDULER__MP_FORKSERVER_PRELOAD: airflow.executors.local_executor,pulsepath.airflow.preload
     AIRFLOW__API__ENABLE_SWAGGER_UI: "false"
   volumes:
     # Holds the task logs, and the keys and password that Airflow generates at its first start.

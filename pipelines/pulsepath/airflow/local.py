@@ -57,30 +57,35 @@ def serve(home: Path, config: Path | None, port: int) -> None:
         raise ConfigError(f"port {port} is not free; name another with --port") from None
     config = config or _demo(home / "demo")
     load_config(config)
+    print("Starting Airflow...", flush=True)
+    with running_airflow(home, environment(home, config, port)) as parts:
+        print(f"Airflow is at http://{LOOPBACK}:{port} and runs {config}")
+        print(f"Sign in as admin, with the password in {home}/passwords.json. Ctrl-C stops it.", flush=True)
+        while True:
+            _watch(parts, home)
+
+
+@contextmanager
+def running_airflow(home: Path, variables: dict[str, str]) -> Iterator[dict[str, subprocess.Popen[bytes]]]:
+    """Airflow's parts, by name, once the API answers."""
     (home / "logs").mkdir(parents=True, exist_ok=True)
     if not (home / "passwords.json").exists():
         (home / "passwords.json").write_text(json.dumps({"admin": secrets.token_urlsafe(16)}))
-    variables = environment(home, config, port)
 
     def airflow(*command: str) -> AbstractContextManager[subprocess.Popen[bytes]]:
         return _running([sys.executable, "-m", "airflow", *command], variables, home / "logs" / f"{command[0]}.log")
 
-    print("Starting Airflow...", flush=True)
     with airflow("db", "migrate") as migration:
         if migration.wait():
             raise PulsepathError(f"Airflow could not set up its database; see {home}/logs/db.log")
     with ExitStack() as stack:
         parts = {name: stack.enter_context(airflow(name)) for name in ("api-server", "dag-processor")}
         deadline = time.monotonic() + START_SECONDS
-        while not is_healthy(port):  # A task that starts before the API is up fails.
+        while not is_healthy(int(variables["AIRFLOW__API__PORT"])):  # A task that starts before the API is up fails.
             if time.monotonic() > deadline:
                 raise PulsepathError(f"Airflow did not start in {START_SECONDS} s; see {home}/logs/api-server.log")
             _watch(parts, home)
-        parts["scheduler"] = stack.enter_context(airflow("scheduler", "--skip-serve-logs"))
-        print(f"Airflow is at http://{LOOPBACK}:{port} and runs {config}")
-        print(f"Sign in as admin, with the password in {home}/passwords.json. Ctrl-C stops it.", flush=True)
-        while True:
-            _watch(parts, home)
+        yield parts | {"scheduler": stack.enter_context(airflow("scheduler", "--skip-serve-logs"))}
 
 
 def environment(home: Path, config: Path, port: int) -> dict[str, str]:
@@ -98,6 +103,8 @@ def environment(home: Path, config: Path, port: int) -> dict[str, str]:
         "AIRFLOW__CORE__LOAD_EXAMPLES": "false",
         "AIRFLOW__CORE__PARALLELISM": "3",
         "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_PASSWORDS_FILE": str(home / "passwords.json"),
+        "AIRFLOW__SCHEDULER__MP_START_METHOD": "forkserver",
+        "AIRFLOW__SCHEDULER__MP_FORKSERVER_PRELOAD": "airflow.executors.local_executor,pulsepath.airflow.preload",
         "AIRFLOW__LOGGING__FILE_TASK_HANDLER_NEW_FOLDER_PERMISSIONS": "0o700",
         "AIRFLOW__LOGGING__FILE_TASK_HANDLER_NEW_FILE_PERMISSIONS": "0o600",
     }

@@ -8,6 +8,8 @@ from typing import Any
 
 import duckdb
 
+# Its log lines can quote rows, and it warns about every dialect that it does not know.
+logging.getLogger("great_expectations").setLevel(logging.CRITICAL)
 os.environ["GX_ANALYTICS_ENABLED"] = "false"
 with warnings.catch_warnings(action="ignore"):  # from the optional back ends that it probes
     from great_expectations.core.batch import Batch
@@ -18,9 +20,6 @@ with warnings.catch_warnings(action="ignore"):  # from the optional back ends th
 
 from pulsepath.checks.dialect import engine_over
 from pulsepath.checks.suite import Rule
-
-# Its log lines can quote rows, and it warns about every dialect that it does not know.
-logging.getLogger("great_expectations").setLevel(logging.CRITICAL)
 
 # Any fuller format fetches the failing values, which are people's data.
 _VERDICTS_ONLY = {"result_format": {"result_format": "BOOLEAN_ONLY"}}

@@ -3,6 +3,7 @@
 import glob
 import hashlib
 from collections.abc import Iterable, Sequence
+from functools import cache
 from operator import attrgetter
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from pulsepath.tables.templates import template_path
 def fingerprint(tables: Sequence[Table], logic: Logic | None, upstream: Sequence[str], config: Config) -> str:
     shape: list[object] = [[_shape(table, config) for table in tables], upstream]
     if logic:
-        shape += [_digests([*logic.code, *filter(None, map(template_path, sorted(logic.templates)))])]
+        shape += [_as_loaded(logic.code), _as_loaded(tuple(filter(None, map(template_path, sorted(logic.templates)))))]
         shape += [[_setting(config, key) for key in logic.settings]]
     return hashlib.sha256(to_json(shape)).hexdigest()[:16]
 
@@ -39,6 +40,12 @@ def _setting(config: Config, key: str) -> object:
 def _matching(root: Path, pattern: str) -> list[Path]:
     found = glob.glob(str(Path(pattern).expanduser()), root_dir=root, recursive=True)  # noqa: PTH207
     return sorted(root / name for name in found if (root / name).is_file())
+
+
+@cache
+def _as_loaded(files: tuple[Path, ...]) -> list[tuple[str, str]]:
+    """A process goes on running the code that it has loaded, whatever is installed meanwhile."""
+    return _digests(files)
 
 
 def _digests(files: Iterable[Path]) -> list[tuple[str, str]]:

@@ -1,6 +1,7 @@
 """What a query reads, found by DuckDB's own parser."""
 
 import json
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -46,6 +47,9 @@ def inputs_of(query: str) -> Inputs:
 @cache
 def _parser() -> duckdb.DuckDBPyConnection:
     return duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False})
+
+
+os.register_at_fork(before=_parser.cache_clear)  # its threads would be missing in the child
 
 
 def _references(node: Any, local_names: frozenset[str]) -> Iterator[tuple[str, str]]:

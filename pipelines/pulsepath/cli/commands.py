@@ -17,11 +17,13 @@ if TYPE_CHECKING:
 
 
 def demo(arguments: Namespace) -> None:
+    from pulsepath.cli.compiling import compiled_meanwhile
     from pulsepath.demo import write_app
 
     print(f"Writing a synthetic app: {arguments.users:,} users over {arguments.days} days", file=sys.stderr)
-    path = write_app(arguments.directory, users=arguments.users, days=arguments.days, seed=arguments.seed)
-    _run(load_config(path))
+    with compiled_meanwhile():
+        path = write_app(arguments.directory, users=arguments.users, days=arguments.days, seed=arguments.seed)
+        _run(load_config(path))
     print(f"Try:     pulsepath query --config {shlex.quote(str(path))} 'FROM churn_alerts ORDER BY rank LIMIT 5'")
 
 

@@ -18,10 +18,21 @@ class Job:
     """Earlier jobs, which must be written first. Their checks may still be running."""
     is_written: bool = False
     checked: Future[None] = field(default_factory=Future)
+    chain: int = 0
+    """The length of the longest chain of jobs that wait for this one."""
+
+    def lengthen_chains(self) -> None:
+        for earlier in self.after:
+            if earlier.chain <= self.chain:
+                earlier.chain = self.chain + 1
+                earlier.lengthen_chains()
 
 
 class Schedule:
-    """Of the jobs that are ready, the earliest starts first. None starts that comes after one that has failed."""
+    """One writer takes the ready job with the longest chain behind it, and the others the earliest.
+
+    No job starts that comes after one that has failed.
+    """
 
     def __init__(self, *, side_by_side: bool) -> None:
         self._side_by_side = side_by_side
@@ -30,12 +41,14 @@ class Schedule:
         self._lock = threading.Lock()
         self._jobs: list[Job] = []
         self._waiting: list[Job] = []
-        self._writing = 0
+        self._writing: set[Job] = set()
+        self._urgent: Job | None = None
         self._has_stopped = False
 
     def add(self, job: Job) -> None:
         with self._lock:
             self._jobs.append(job)
+            job.lengthen_chains()
             if self._has_stopped:
                 job.checked.cancel()
             elif self._side_by_side:
@@ -58,9 +71,12 @@ class Schedule:
 
     def _start_ready(self) -> None:
         ready = [job for job in self._waiting if all(earlier.is_written for earlier in job.after)]
-        for job in ready[: _WRITERS - self._writing]:
+        if ready and self._urgent not in self._writing:
+            self._urgent = max(ready, key=lambda job: job.chain)
+            ready.sort(key=lambda job: job is not self._urgent)
+        for job in ready[: _WRITERS - len(self._writing)]:
             self._waiting.remove(job)
-            self._writing += 1
+            self._writing.add(job)
             self._writers.submit(self._context.copy().run, self._write, job)
 
     def _write(self, job: Job) -> None:
@@ -70,7 +86,7 @@ class Schedule:
         except BaseException as error:
             self._fail(job, error)
         with self._lock:
-            self._writing -= 1
+            self._writing.remove(job)
             self._start_ready()
 
     def _check(self, job: Job, check: Check) -> None:

@@ -37,6 +37,8 @@ def as_csv(rows: Iterable[Sequence[Any]]) -> Iterator[str]:
 
 def sections(text: str) -> dict[str, tuple[int, str]]:
     """The tables of a text in which each has a title, then a header: the lines before each, and its own."""
+    if not _TITLE_AND_HEADER.match(text):
+        return {}
     starts = [found for found in _TITLE_AND_HEADER.finditer(text) if _is_header(found[2])]
     titles = [found[1].strip() for found in starts]
     if not 1 < len(starts) < 100 or starts[0].start() or len(set(titles)) < len(titles):

@@ -8,6 +8,9 @@ from typing import Any
 
 import duckdb
 
+from pulsepath.checks.dialect import engine_over
+from pulsepath.checks.suite import Rule
+
 # Its log lines can quote rows, and it warns about every dialect that it does not know.
 logging.getLogger("great_expectations").setLevel(logging.CRITICAL)
 os.environ["GX_ANALYTICS_ENABLED"] = "false"
@@ -17,9 +20,6 @@ with warnings.catch_warnings(action="ignore"):  # from the optional back ends th
     from great_expectations.execution_engine import SqlAlchemyExecutionEngine
     from great_expectations.expectations.expectation_configuration import ExpectationConfiguration
     from great_expectations.validator.validator import Validator
-
-from pulsepath.checks.dialect import engine_over
-from pulsepath.checks.suite import Rule
 
 # Any fuller format fetches the failing values, which are people's data.
 _VERDICTS_ONLY = {"result_format": {"result_format": "BOOLEAN_ONLY"}}

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def compiled_meanwhile() -> Iterator[None]:
-    """In a process of its own, since compiling holds the interpreter. What is not ready in time is compiled as usual."""
+    """In another process, since compiling holds the interpreter. What is not ready in time is compiled as usual."""
     command = [sys.executable, "-P", "-m", __name__]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as compiler:
         try:

@@ -54,7 +54,7 @@ class Agenda:
             self._schedule.finish(job)
 
     def close(self) -> None:
-        self._schedule.stop()
+        self._schedule.close()
 
     def _units_of(self, step: Step) -> list[Unit]:
         units = [unit for unit in self.draft.catalog.units if unit.step == step.name]

@@ -62,7 +62,7 @@ class Schedule:
         else:
             job.write()()
 
-    def stop(self) -> None:
+    def close(self) -> None:
         """Waits for the work that has started, and drops the rest."""
         with self._lock:
             self._waiting.clear()

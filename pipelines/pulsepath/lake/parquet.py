@@ -109,7 +109,7 @@ def _open_writer(path: Path, schema: pa.Schema) -> pq.ParquetWriter:
         path,
         schema,
         compression="zstd",
-        use_dictionary=[name for name in leaves if name not in counted],
+        use_dictionary=[name for name, kind in leaves.items() if name not in counted and kind != pa.float32()],
         column_encoding=dict.fromkeys(counted, "DELTA_BINARY_PACKED"),
         # Arrow leaves NaN out of a column's range, and DuckDB would then pass over it.
         write_statistics=[name for name, kind in leaves.items() if not pa.types.is_floating(kind)],

@@ -1,7 +1,7 @@
 """Builds `feed_outages` and `feed_health`."""
 
 from collections.abc import Iterator, Mapping
-from datetime import date
+from datetime import date, timedelta
 from typing import Any
 
 import numpy as np
@@ -39,7 +39,7 @@ class _Parts(Mapping[Part, Visits]):
 def build(run: Run) -> None:
     outages, expectations = [], []
     for kind, first_day in run.db.execute(_FIRST_DAYS, [run.day]).fetchall():
-        days = np.arange(np.datetime64(first_day), np.datetime64(run.day) + 1)
+        days = np.arange(np.datetime64(first_day), np.datetime64(run.day + timedelta(days=1)))
         parts = _Parts(run, kind, len(days))
         true_drops = [(drop.day - first_day).days for drop in run.config.feed.true_drops if drop.kind == kind]
         account = account_for(parts, _declared(run, kind, first_day), true_drops, run.config.feed)

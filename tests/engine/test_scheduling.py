@@ -71,7 +71,7 @@ def test_nothing_starts_after_a_failure():
             schedule.finish(later)
 
 
-@pytest.mark.parametrize(("rows_at_once", "size"), [(10**6, 5), (40, 2), (1, 1)])
+@pytest.mark.parametrize(("rows_at_once", "size"), [(10**6, 5), (40, 3), (1, 1)])
 def test_shards_that_share_a_plan_give_the_tables_of_a_rebuild(tmp_path, monkeypatch, rows_at_once, size):
     def visits(days, users):
         return [f"user{user},2026-03-{day:02d} 10:{user:02d},home" for day in days for user in users]
@@ -89,7 +89,7 @@ def test_shards_that_share_a_plan_give_the_tables_of_a_rebuild(tmp_path, monkeyp
         return map_shards(run, *arguments)
 
     monkeypatch.setattr(Run, "map_shards", noted)
-    monkeypatch.setattr("pulsepath.engine.units._CHANGED_ROWS_AT_ONCE", rows_at_once)
+    monkeypatch.setattr("pulsepath.engine.run._ROWS_IN_ONE_PLAN", rows_at_once)
     nightly.run("--until", "metrics")
     assert seen == {size}
     rebuilt = Project.of_clicks(tmp_path / "rebuilt")

@@ -16,6 +16,8 @@ from pulsepath.lake.manifest import BEGINNING
 from pulsepath.sqltext import identifier, literal
 from pulsepath.tables.templates import render
 
+_ROWS_IN_ONE_PLAN = 2_000_000
+
 
 @dataclass(kw_only=True)
 class Run(Workspace):
@@ -32,8 +34,7 @@ class Run(Workspace):
     settings_changed: bool = False
     """Whether code, SQL or a setting, here or upstream, differs from the last build's."""
     templates: frozenset[str] = frozenset()
-    shards_at_once: int = 1
-    """How many shards' work is small enough to be done as one."""
+    may_group_shards: bool = False
     is_first_landing: bool = False
     """No sharded table had a row when the run began."""
 
@@ -75,6 +76,21 @@ class Run(Workspace):
     def warn(self, text: str) -> None:
         """Like a note, for something that needs attention. `pulsepath status` shows it too."""
         self.edits.warnings.append(text)
+
+    @property
+    def shards_at_once(self) -> int:
+        """Planning is most of a night's work on a shard, so shards with few rows to go through share a plan."""
+        if not self.may_group_shards:
+            return 1
+        sharded = {name: state for name, state in self.tables.items() if state.sharded}
+        cleared = [day for name in sharded if sharded[name].dated_by for day in self.edits.since.get(name, {}).values()]
+        redone_from = min([self.edits.redone_from, *cleared])
+        first_days = {name: min(redone_from, self.changed.get(name, date.max)) for name in sharded}
+        due = [
+            sum(file.rows for file in state.files if (file.last_day or date.max) >= first_days[name])
+            for name, state in sharded.items()
+        ]
+        return max(1, self.shards * _ROWS_IN_ONE_PLAN // max([*due, 1]))
 
     def is_shared_out(self, shards_at_once: int) -> bool:
         return self.shards > shards_at_once or self.config.engine != "local"

@@ -18,7 +18,6 @@ from pulsepath.lake.manifest import BEGINNING, TableState
 from pulsepath.tables.catalog import Table, Unit
 
 _MERGE_AT_FILES = 8
-_CHANGED_ROWS_AT_ONCE = 2_000_000
 
 
 @dataclass
@@ -45,13 +44,15 @@ def build_unit(draft: Draft, unit: Unit, builder: Callable[[Run], object] | None
         run = workspace.enter_context(open_run(draft, unit))
         if table.refresh == "view":
             _define_view(run, table)
-        elif unit.builder:
-            if _clear_what_changed(run, unit, changes):
+        elif table.sharded and not unit.builder and not run.may_group_shards and run.is_shared_out(1):
+            run.map_shards(_clear_and_query, unit, changes)  # each from its own first day
+        elif _clear_what_changed(run, unit, changes):
+            if unit.builder:
                 (builder or pkgutil.resolve_name(unit.builder))(run)
-        elif table.sharded and run.is_shared_out(run.shards_at_once):
-            run.map_shards(_run_query, unit, changes)
-        else:
-            _run_query(run, unit, changes)
+            elif table.sharded and run.is_shared_out(run.shards_at_once):
+                run.map_shards(_run_query, table)
+            else:
+                _run_query(run, table)
 
         rows, draft.shards = 0, run.shards
         for table in unit.tables:
@@ -93,7 +94,7 @@ def open_run(draft: Draft, unit: Unit) -> Iterator[Run]:
         backfill=draft.period.backfill,
         settings_changed=own.fingerprint not in ("", unit.fingerprint),
         templates=unit.templates,
-        shards_at_once=_shards_at_once(draft, unit),
+        may_group_shards=_may_group_shards(draft, unit),
         is_first_landing=unit.reads_sources and not any(t.sharded and t.all_files for t in draft.tables.values()),
         salt=draft.base.salt,
         erased=draft.base.erased,
@@ -103,17 +104,10 @@ def open_run(draft: Draft, unit: Unit) -> Iterator[Run]:
         yield run
 
 
-def _shards_at_once(draft: Draft, unit: Unit) -> int:
-    """Planning is most of a night's work on a shard, so shards in which little has changed share a plan."""
+def _may_group_shards(draft: Draft, unit: Unit) -> bool:
     needs_one_shard = any(t.of_project or (t.sharded and "user_id" not in t.columns) for t in unit.tables)
-    is_light = draft.tables[unit.names[0]].through and not draft.period.backfill
-    if needs_one_shard or not is_light or draft.config.engine != "local":
-        return 1
-    changed = [
-        sum(file.rows for file in draft.tables[name].files if (file.last_day or date.max) >= min(by_shard.values()))
-        for name, by_shard in upstream_changes(draft, unit).items()
-    ]
-    return max(1, draft.shards * _CHANGED_ROWS_AT_ONCE // max([*changed, 1]))
+    is_a_night = bool(draft.tables[unit.names[0]].through) and not draft.period.backfill
+    return is_a_night and not needs_one_shard and draft.config.engine == "local"
 
 
 def _define_view(run: Run, table: Table) -> None:
@@ -138,10 +132,13 @@ def _state_after(run: Run, table: Table, before: TableState) -> TableState:
     return state.model_copy(update={"days": days, "withheld": [file for file in files if file in before.withheld]})
 
 
-def _run_query(run: Run, unit: Unit, changes: Changes) -> None:
+def _clear_and_query(run: Run, unit: Unit, changes: Changes) -> None:
     if _clear_what_changed(run, unit, changes):
-        table = unit.tables[0]
-        run.write(table.name, table.with_full_paths(run.render(table.query), run.config))
+        _run_query(run, unit.tables[0])
+
+
+def _run_query(run: Run, table: Table) -> None:
+    run.write(table.name, table.with_full_paths(run.render(table.query), run.config))
 
 
 def _clear_what_changed(run: Run, unit: Unit, changes: Changes) -> bool:

@@ -178,15 +178,16 @@ def passive(lake: Reader) -> Table:
 
 
 @card(
-    "Step times", "Where the latest run’s time went. A first run takes in all history, and later ones only what is new."
+    "Step times",
+    "How long the latest run waited for each step, since steps overlap. "
+    "A first run takes in all history, and later ones only what is new.",
 )
 def step_times(lake: Reader) -> Chart:
     steps = lake.rows("""
-        SELECT step || if(status = 'built', '', ' (' || status || ')'), greatest(seconds - check_seconds, 0),
-            least(check_seconds, seconds)
+        SELECT step || if(status = 'built', '', ' (' || status || ')'), seconds
         FROM runs WHERE version = (SELECT max(version) FROM runs) AND (step, status) <> ('publish', 'unchanged')
         ORDER BY started_at""")
-    bars = plot(steps, {"Building": "stack", "Checking": "stack"})
+    bars = plot(steps, {"Seconds": "bar"})
     return Chart(Axis("Step", "name"), Axis("Seconds"), [bars], "The latest run took no step.", sideways=True)
 
 

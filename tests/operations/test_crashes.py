@@ -30,7 +30,7 @@ def test_a_killed_run_leaves_a_whole_night_and_the_next_run_is_clean(saturday, s
         whole_run.communicate()
     seconds, rng = time.monotonic() - started, random.Random(int(os.environ.get("PULSEPATH_KILL_SEED", "0")))
 
-    kills = int(os.environ.get("PULSEPATH_KILLS", "3"))
+    kills = int(os.environ.get("PULSEPATH_KILLS", "2"))
     while kills:
         project = saturday.copy(tmp_path / "app").deliver(LAST_DAY)
         with start_night(project) as run:

@@ -21,7 +21,8 @@ ALL_IN_VIEW = """() => {
 NEAREST_MISS = """() => {
     const discs = [...document.querySelectorAll(".screen:not([hidden])")].map((screen) => {
         const { e, f } = screen.transform.baseVal[0].matrix;
-        return { name: screen.ariaLabel, x: e, y: f, radius: screen.querySelector(".disc").r.baseVal.value };
+        const [name] = screen.ariaLabel.split(" ↻");
+        return { name, x: e, y: f, radius: screen.querySelector(".disc").r.baseVal.value };
     });
     return Math.min(...[...document.querySelectorAll(".arrow .line")].map((line) => {
         const ends = line.parentElement.dataset.figures.split(": ")[0].split(" → ");
@@ -43,7 +44,8 @@ def page(open_page, report):
 
 
 def screen(page, name):
-    return page.locator(".graph").get_by_role("button", name=name, exact=True)
+    graph = page.locator(".graph")
+    return graph.get_by_role("button", name=name, exact=True).or_(graph.get_by_role("button", name=f"{name} ↻"))
 
 
 def centre(page, name):

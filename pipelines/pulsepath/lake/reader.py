@@ -117,7 +117,7 @@ def _write_views(store: Store, manifest: Manifest, path: Path) -> bool:
 def _view(name: str, state: TableState, query: str) -> str:
     view = f"{'internal' if state.internal else 'main'}.{identifier(name)}"
     statements = [f"CREATE OR REPLACE VIEW {view} AS {query}", f"COMMENT ON VIEW {view} IS {literal(state.comment)}"]
-    for column, comment in state.column_comments.items():
+    for column, comment in () if state.internal else state.column_comments.items():  # each costs a copy of the view
         statements.append(f"COMMENT ON COLUMN {view}.{identifier(column)} IS {literal(comment)}")
     return ";\n".join(statements)
 

@@ -13,11 +13,11 @@ class Graph {
     this.watchKeys(choose);
   }
 
-  createScreen({ id, name, lines, colour }) {
+  createScreen({ id, lines, colour }) {
     const spans = lines.map((line, place) => svg("tspan", { x: 0, dy: place ? 13 : 0 }, line));
     return svg(
       "g",
-      { class: "screen", role: "button", "aria-label": name, "data-id": id },
+      { class: "screen", role: "button", "data-id": id },
       svg("circle", { class: "reach" }),
       svg("circle", { class: "disc", fill: colour }),
       svg("text", { class: "name" }, ...spans),
@@ -94,6 +94,7 @@ class Graph {
       text.setAttribute("y", state.radius + 13);
       const again = chain.next(state.id).find(({ to, p }) => to === state.id && p >= 0.1);
       repeats.textContent = again ? `↻${percent(again.p)}` : "";
+      screen.ariaLabel = `${state.name} ${repeats.textContent}`.trim();
       repeats.setAttribute("y", -state.radius - 3);
     }
     this.tip.textContent = "";

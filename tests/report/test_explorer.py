@@ -113,6 +113,7 @@ def test_by_touch_it_fits_pans_zooms_and_gives_figures_without_scrolling_the_pag
         for kind, share in [("touchStart", 0), ("touchMove", 0.5), ("touchMove", 1)]:
             points = [dict(zip("xy", start + share * np.array(by), strict=True)) for start, by in fingers]
             session.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+        page.wait_for_timeout(150)  # Lifted in motion, it would be a fling, and the next tap would only stop that.
         session.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
 
     assert page.evaluate(ALL_IN_VIEW)

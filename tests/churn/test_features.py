@@ -46,7 +46,7 @@ def run(tmp_path_factory):
         "past_references", "login_traits", "exercise_weeks", "memberships", day=DAY
     )
     draft = Night(sandbox.config, sandbox.store, Request(DAY), "test").prepare()
-    with open_run(draft, draft.catalog.unit_of("user_lifetimes")) as run:
+    with open_run(draft, draft.catalog.unit_of("survival_curves")) as run:
         yield run
 
 

@@ -8,8 +8,8 @@ from pulsepath.engine.run import Run
 
 def silent_days_on(run: Run, day: date) -> int:
     setting = run.config.churn.silent_days
-    if isinstance(setting, int):
-        return setting
+    if not run.config.churn.follows_a_definition:
+        return int(setting)
     [(days,)] = run.db.execute(
         "SELECT arg_max(days, day) FROM churn_definitions WHERE breakdown = 'all' AND method = ? AND day <= ?",
         [setting, day],

@@ -59,7 +59,7 @@ def _train(run: Run, features: Features, day: date) -> Served:
     served = decision.served
     if not run.backfill:
         run.note(f"risk model: {served.name} of {served.trained_on}; {decision.why}")
-        if isinstance(settings.silent_days, str):
+        if settings.follows_a_definition:
             run.note(f"churn is {features.silent_days} silent days, by {settings.silent_days} where it has a figure")
         if served is not incumbent:
             _store(run, served)

@@ -63,3 +63,7 @@ class ChurnSettings(Section):
     and by more than chance explains."""
     evaluation: EvaluationSettings = EvaluationSettings()
     """What `pulsepath evaluate` runs."""
+
+    @property
+    def follows_a_definition(self) -> bool:
+        return isinstance(self.silent_days, str)

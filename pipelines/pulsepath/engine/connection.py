@@ -27,6 +27,7 @@ def working_connection(config: Config, store: Store) -> Iterator[duckdb.DuckDBPy
         try:
             with _cursor(outer) as db:
                 db.execute(f"ATTACH ':memory:' AS {name}; USE {name}; SET enable_progress_bar = false")
+                db.execute("SET streaming_buffer_size = '64MB'")  # so that a query runs on while its rows are encoded
                 yield db
         finally:
             with _cursor(outer) as db:

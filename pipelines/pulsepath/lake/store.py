@@ -84,7 +84,8 @@ class LocalStore:
         return glob.escape(str(self.folder / name))
 
     def attach(self, db: duckdb.DuckDBPyConnection) -> None:
-        """DuckDB reads local files by itself."""
+        """DuckDB reads local files by itself. The system reads ahead too, and needs no threads for it."""
+        db.execute("SET GLOBAL async_threads = 0; SET GLOBAL read_ahead_depth = 0")
 
     def names(self, folder: str) -> list[str]:
         return sorted(

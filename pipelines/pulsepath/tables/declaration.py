@@ -57,6 +57,8 @@ class Declaration(Section):
     checks: list[Check] = []
     upstream: list[str] = []
     """The tables that a builder reads. Those of a query, a `since.sql` or a check are found without this."""
+    upstream_if: dict[str, str] = {}
+    """Tables that a builder reads, and so waits for, only while a config key is true."""
     previous: list[str] = []
     """Other tables that a builder reads as last published, as `published.NAME`. Its own is always there."""
     may_be_empty: str = ""

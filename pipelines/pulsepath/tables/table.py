@@ -74,6 +74,7 @@ def load_table(folder: Path, config: Config, known: Collection[str]) -> Table:
     except ConfigError as error:
         raise ConfigError(f"table {folder.name}: {error}") from None
     tables = {name for name in read.tables if not _PROVIDED.fullmatch(name)} | (read.mentioned & set(known))
+    tables |= {name for name, key in declared.upstream_if.items() if attrgetter(key)(config)}
     derived = {
         "columns": dict(pair for name, column in declared.columns.items() for pair in _expand(name, column, config)),
         "upstream": sorted({*declared.upstream, *tables} - {folder.name}),

@@ -96,3 +96,26 @@ def test_shards_that_share_a_plan_give_the_tables_of_a_rebuild(tmp_path, monkeyp
     rebuilt.clicks("a.csv", *visits([1, 2, 4], range(20)), *visits([5], range(25)), *visits([3], [7]))
     names = ["events", "sessions", "user_daily", "user_segments", "feed_health"]
     assert not differing(nightly.tables(names), rebuilt.run("--until", "metrics").tables(names))
+
+
+def test_builders_that_enter_one_library_by_different_doors_do_not_deadlock(tmp_path, monkeypatch):
+    build = "def build(run):\n    run.write({!r}, 'SELECT 1 AS n')\n"
+    modules = {
+        "tangled/__init__.py": "import time\ntime.sleep(1)\nfrom tangled import part",
+        "tangled/part.py": "",
+        "by_the_top.py": f"import tangled\n{build.format('by_the_top')}",
+        "by_a_part.py": f"import time\ntime.sleep(0.5)\nimport tangled.part\n{build.format('by_a_part')}",
+    }
+    project = Project.of_clicks(tmp_path / "app")
+    for name, code in modules.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(code)
+    monkeypatch.syspath_prepend(tmp_path)
+    for name in ("by_the_top", "by_a_part"):
+        (folder := project.folder / "tables" / name).mkdir(parents=True)
+        (folder / "table.toml").write_text(
+            f'step = "ingest"\ngrain = "One row."\nbuilder = "{name}:build"\nupstream = ["events"]\n'
+            'key = ["n"]\ncolumns.n = { type = "INTEGER", meaning = "One." }'
+        )
+    project.clicks("a.csv", "ann,2026-01-05 10:00:00,home")
+    assert project.run("--until", "ingest").rows("FROM by_the_top UNION ALL FROM by_a_part") == [(1,), (1,)]

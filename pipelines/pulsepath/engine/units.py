@@ -2,10 +2,11 @@
 
 import pkgutil
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from datetime import date, timedelta
 
+from pulsepath.checks import importing_alone
 from pulsepath.engine.audit import CheckResult, audit
 from pulsepath.engine.connection import explained
 from pulsepath.engine.differences import Changes, changed_since, days_due, upstream_changes
@@ -48,7 +49,7 @@ def build_unit(draft: Draft, unit: Unit, builder: Callable[[Run], object] | None
             run.map_shards(_clear_and_query, unit, changes)  # each from its own first day
         elif _clear_what_changed(run, unit, changes):
             if unit.builder:
-                (builder or pkgutil.resolve_name(unit.builder))(run)
+                (builder or _builder_of(unit))(run)
             elif table.sharded and run.is_shared_out(run.shards_at_once):
                 run.map_shards(_run_query, table)
             else:
@@ -102,6 +103,12 @@ def open_run(draft: Draft, unit: Unit) -> Iterator[Run]:
     )
     with run.opened():
         yield run
+
+
+def _builder_of(unit: Unit) -> Callable[[Run], object]:
+    # Landing comes before any other thread, and with nothing new it needs no checks.
+    with nullcontext() if unit.reads_sources else importing_alone():
+        return pkgutil.resolve_name(unit.builder)
 
 
 def _may_group_shards(draft: Draft, unit: Unit) -> bool:

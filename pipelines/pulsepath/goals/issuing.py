@@ -3,6 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
+from pulsepath.checks import importing_alone
 from pulsepath.engine.run import Run
 from pulsepath.goals.filtering import Belief
 from pulsepath.goals.history import Evidence, History, observe
@@ -88,7 +89,8 @@ def _learn_tables(run: Run) -> Tables:
 
 
 def _keep_model(run: Run, tables: Tables, sample: Sample | None) -> None:
-    from pulsepath.goals import graph  # pgmpy takes seconds to import
+    with importing_alone():
+        from pulsepath.goals import graph  # pgmpy takes seconds to import
 
     week = week_to_issue(run.day)
     cells = [{"name": name, "week_start": week, "probabilities": t.ravel()} for name, t in tables._asdict().items()]

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from pulsepath.checks import importing_alone
 from pulsepath.engine.run import Run
 from pulsepath.goals.measuring.figures import FIGURES
 from pulsepath.goals.measuring.intensity import workout_mets
@@ -29,7 +30,8 @@ def _measure_shard(run: Run) -> None:
 
 
 def _timelines(run: Run, days: pa.Table) -> np.ndarray:
-    from pulsepath.goals.measuring.timeline import Records, Timeline  # numba takes a while to import
+    with importing_alone():
+        from pulsepath.goals.measuring.timeline import Records, Timeline  # numba takes a while to import
 
     described = run.db.execute(run.render_file("activity_daily/workout_types.sql")).fetchall()
     run.db.register("workout_types", workout_mets(described, run.config.exercise))

@@ -1,6 +1,7 @@
 """Consent, what is known of a user and since when, and who is the same person."""
 
 import gzip
+import os
 from datetime import date
 
 import pytest
@@ -38,6 +39,30 @@ def test_a_later_export_that_equals_an_archived_one_is_a_new_statement(project):
         export = app.write(f"users/2024-03-0{day}.csv", f"user_id,opted_out\na,{flag}\n")
         assert app.run("known_users").rows("SELECT opted_out FROM known_users") == [(flag == "yes",)]
         export.unlink()
+
+
+@pytest.mark.parametrize("flag", ["opted_out", "exclude"])
+@pytest.mark.parametrize(
+    ("first", "second", "third_saved", "expected"),
+    [("yes", "no", 3, True), ("no", "yes", 3, True), ("yes", "no", 1, False)],
+    ids=["may be said again", "may be moved", "moved with its time"],
+)
+def test_an_undated_copy_of_a_gone_file_may_set_a_flag_but_lifts_none(
+    project, flag, first, second, third_saved, expected
+):
+    app = project(USERS)
+
+    def is_flagged_after(name, value, saved):
+        export = app.write(f"users/{name}.csv", f"user_id,{flag}\na,{value}\n")
+        os.utime(export, (1_700_000_000 + saved,) * 2)
+        [(is_flagged,)] = app.run("known_users").rows("SELECT opted_out OR is_excluded FROM known_users")
+        export.unlink()
+        return is_flagged
+
+    is_flagged_after("ab", first, 1)
+    is_flagged_after("cd", second, 2)
+    assert is_flagged_after("ef", first, third_saved) == expected
+    assert not is_flagged_after("gh", "false", 4)
 
 
 def test_no_run_goes_on_without_a_first_users_file_that_is_half_written(project):

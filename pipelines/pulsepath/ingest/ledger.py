@@ -46,6 +46,7 @@ class Entry:
     last_at: datetime | None = None
     as_of: datetime | None = None
     stated_on: date | None = None
+    moved_as_of: datetime | None = None
 
     @property
     def is_of_format_1(self) -> bool:
@@ -77,7 +78,8 @@ class DueFile:
         own = datetime.combine(self.named_day, datetime.min.time()) if self.named_day else self.file.modified_at
         # A new version is later than those before it, whatever its time says.
         versions = filter(None, [self.extends, *self.follows, *self.replaces])
-        return max([own, *(entry.as_of + timedelta(microseconds=1) for entry in versions if entry.as_of)])
+        earlier = filter(None, (entry.moved_as_of or entry.as_of for entry in versions))
+        return max([own, *(as_of + timedelta(microseconds=1) for as_of in earlier)])
 
 
 class Ledger:
@@ -130,6 +132,7 @@ class Ledger:
         for file, content in altered:
             earlier = [entry for entry in versions.get(path_digest(file.path), ()) if entry.file_id not in moved]
             if file.path in moves and not earlier:
+                _note_move(moves[file.path], DueFile(file, content))
                 recognise(moves[file.path], file, content)
             else:
                 due_file = _rewrite(resolved, DueFile(file, content), earlier)
@@ -171,7 +174,7 @@ class Ledger:
         for old in filter(None, [due_file.rereads, *due_file.follows, *due_file.replaces]):
             self._new_names.setdefault(old.source, set()).add(resolved.name)
         if due_file.rereads:
-            self.add(Entry(file_id, resolved.source.kind))
+            self.add(Entry(file_id, resolved.source.kind, moved_as_of=due_file.rereads.moved_as_of))
         for old in due_file.follows:
             if old.is_current:
                 old.is_current = False
@@ -228,6 +231,12 @@ def _is_said_again(resolved: ResolvedSource, new: DueFile, old: Entry) -> bool:
     """A later export may equal an archived one. Only its name tells, since moving a file can change its time."""
     named = _day_in_name(old.file)
     return not resolved.kind.is_timed and bool(named and new.named_day and new.named_day > named)
+
+
+def _note_move(entry: Entry, found: DueFile) -> None:
+    """It may yet be a new export that says the same, so the flags that it sets count from its later time."""
+    if entry.kind == "users" and found.as_of > (entry.moved_as_of or entry.as_of or datetime.min):
+        entry.moved_as_of = found.as_of
 
 
 def _rewrite(resolved: ResolvedSource, due_file: DueFile, earlier: list[Entry]) -> DueFile:

@@ -7,6 +7,7 @@ SELECT
         WHEN false THEN ''
     END AS preset,
     stated_at AS as_of,
+    CAST(NULL AS TIMESTAMP) AS moved_as_of,
     least(CAST(stated_at AS DATE), {{ day }}) AS stated_on
 FROM published.source_files
 LEFT JOIN (

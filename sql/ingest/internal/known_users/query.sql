@@ -1,8 +1,13 @@
 {% import 'macros/ingest.sql' as ingest with context %}
 {% set values = config.ingest.kinds.users.own_columns | rejectattr('read_as', 'eq', 'flag') | list %}
+{# Only a later value of false lifts a flag. A moved file may be a new export, so it must be lifted either way. #}
+{% macro is_set(flag) %}(
+    arg_max({{ flag | name }}, (as_of, file_id, {{ flag | name }}))
+    OR arg_max({{ flag | name }}, (greatest(as_of, moved_as_of), as_of, file_id, {{ flag | name }}))
+) IS TRUE{% endmacro %}
 WITH stated AS (
     SELECT
-        landed_users.*, source, columns_found,
+        landed_users.*, source, columns_found, moved_as_of,
         (file_id, part, line) IN (SELECT (old_file_id, part, line) FROM replaced_rows) AS is_replaced,
         -- A wearable's word counts for less than any other.
         (preset IS NULL, landed_users.as_of, file_id, part, line) AS recency
@@ -18,9 +23,8 @@ by_source AS (
             FILTER ({{ column.name | name }} IS NOT NULL OR list_contains(columns_found, {{ column.name }})) AS {{ column.name | name }},
         {% endfor %}
         min(stated_on) FILTER (completed IS NOT NULL) AS first_completed_on,
-        -- Only a later value of false lifts a flag.
-        arg_max(opted_out, (as_of, file_id, opted_out)) IS TRUE AS is_opted_out,
-        arg_max(is_excluded, (as_of, file_id, is_excluded)) IS TRUE AS is_flagged
+        {{ is_set('opted_out') }} AS is_opted_out,
+        {{ is_set('is_excluded') }} AS is_flagged
     FROM stated
     GROUP BY user_id, source
     HAVING NOT bool_and(is_replaced) OR is_opted_out OR is_flagged

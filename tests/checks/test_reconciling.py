@@ -18,6 +18,12 @@ def test_each_public_table_reconciles_or_says_why_it_may_be_empty():
     assert [t.name for t in tables if not (t.may_be_empty or any(check.reconciles for check in t.checks))] == []
 
 
+def fails_once_emptied(run, name, queries):
+    run.db.execute(f"CREATE TABLE emptied AS FROM {name} LIMIT 0")
+    run.db.execute(f"CREATE OR REPLACE VIEW {name} AS FROM emptied")
+    return any(run.db.execute(run.render(query, since=BEGINNING)).fetchall() for query in queries)
+
+
 def test_a_reconciling_check_fails_once_its_table_is_emptied(sunday, tmp_path):
     project = sunday.copy(tmp_path / "app")
     draft = Night(project.config, open_store(project.lake), Request(LAST_DAY), "test").prepare()
@@ -28,12 +34,13 @@ def test_a_reconciling_check_fails_once_its_table_is_emptied(sunday, tmp_path):
         if queries and table.step != "evaluate":
             with open_run(draft, draft.catalog.unit_of(name)) as run:
                 if run.db.execute(f"FROM {name} LIMIT 1").fetchall():
-                    run.db.execute(f"CREATE TABLE emptied AS FROM {name} LIMIT 0")
-                    run.db.execute(f"CREATE OR REPLACE VIEW {name} AS FROM emptied")
-                    found = [run.db.execute(run.render(query, since=BEGINNING)).fetchall() for query in queries]
-                    (tried if any(found) else unnoticed).append(name)
+                    (tried if fails_once_emptied(run, name, queries) else unnoticed).append(name)
     assert unnoticed == []
     assert {"events", "sessions", "user_daily", "engagement", "transitions"} <= set(tried)
+
+    with open_run(draft, draft.catalog.unit_of("user_lifetimes")) as run:  # it answers for a table before it
+        queries = [check.query for check in draft.catalog.tables["user_lifetimes"].checks if check.query]
+        assert fails_once_emptied(run, "survival_curves", queries)
 
 
 def test_great_expectations_opens_the_exported_suites():

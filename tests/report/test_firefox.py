@@ -46,7 +46,7 @@ def test_mouse_touch_keyboard_and_back(firefox, troubled):
 
     find("a[data-to=navigation]").click()
     [(views,)] = troubled.rows("SELECT views FROM screens WHERE segment = 'India' AND screen = 'home'")
-    home = find(".screen[aria-label^=home] .disc")
+    home = find(".screen:is([aria-label=home], [aria-label^='home ↻']) .disc")
     firefox.execute_script("document.querySelector('.graph').scrollIntoView({ block: 'center' })")
     for kind in ("mouse", "touch"):
         before = home.rect

@@ -79,7 +79,7 @@ def _measure(
     eve: np.ndarray,
     figures: np.ndarray,
 ) -> None:
-    first = 0
+    first: Any = np.int64(0)  # for a plain 0, numba would compile each subroutine several times
     while first < len(records.start):
         day = records.day_number[first]
         last, origin, latest = first, records.start[first] // 60, 0
@@ -122,14 +122,14 @@ def _lay_heart_rate(
     records: Records, first: int, end: int, origin: int, width: int, rules: Rules, layers: Any, scratch: Any
 ) -> None:
     """One device's samples."""
-    sampled, count = scratch[0], 0
+    sampled, count = scratch[0], np.int64(0)
     for row in range(first, end):
         minute, _ = _minutes_of(records, row, origin, width)
         if count == 0 or sampled[count - 1] != minute:
             sampled[count] = minute
             count += 1
 
-    place, later = 0, first
+    place, later = np.int64(0), first
     for row in range(first, end):
         start, stop = _minutes_of(records, row, origin, width)
         place += sampled[place] != start

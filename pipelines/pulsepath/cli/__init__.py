@@ -1,5 +1,7 @@
 """The command line. Commands import what they need when they run, so `--help` stays quick."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -13,6 +15,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
     from pulsepath.cli import commands
 
+    atexit.register(gc.freeze)  # or Python spends seconds on its way out, collecting the libraries' objects
     log, progress = logging.getLogger("pulsepath"), logging.StreamHandler(sys.stderr)
     log.addHandler(progress)
     log.setLevel(logging.DEBUG if arguments.verbose else logging.INFO)

@@ -2,6 +2,7 @@
 
 import graphlib
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -65,7 +66,8 @@ class Catalog:
 
 def load_catalog(config: Config) -> Catalog:
     folders = _folders(config)
-    tables = {name: load_table(folder, config, folders) for name, folder in folders.items()}
+    with ThreadPoolExecutor(2) as pool:  # DuckDB parses one query while the next is rendered
+        tables = {t.name: t for t in pool.map(lambda folder: load_table(folder, config, folders), folders.values())}
     exclusions = [name for name, table in tables.items() if table.lists_excluded]
     for name, table in tables.items():
         _check_references(table, tables)

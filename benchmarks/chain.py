@@ -130,12 +130,17 @@ def shapes() -> None:
 def huge() -> None:
     """100M events from ten times the users against 10M, both under the default memory_limit of 4 GB."""
 
-    def first_build(app: Path) -> Cost:
+    def first_build(app: Path, *, and_a_night: bool = False) -> Cost:
         with project(app, CLICKS_CONFIG) as config:
-            return nights(app, config)[0]
+            if and_a_night:
+                return nights(app, config)[0]
+            deliver(app, config, EVE)
+            report("first build", cost := measure_cli(config, "run", "--date", EVE), config=config)
+            return cost
 
-    apps = synthetic_app(580_000, 1310, 100_000_000), synthetic_app()
-    report_ratio("first build", [(first_build(apps[0]), first_build(apps[1])) for _ in ROUNDS], "times as long")
+    larger, smaller = synthetic_app(580_000, 1310, 100_000_000), synthetic_app()
+    rounds = [(first_build(larger, and_a_night=not number), first_build(smaller)) for number in ROUNDS]
+    report_ratio("first build", rounds, "times as long")
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ import re
 import sys
 import tempfile
 from contextlib import ExitStack
+from datetime import date
 from pathlib import Path
 
 from benchmarks.harness import (
@@ -38,17 +39,20 @@ def report(name: str, cost: Cost, unit: Cost | None = None, config: Path | None 
         print(f"  {'':<18}" + ", ".join(f"{step['step']} {step['seconds']:.1f}" for step in steps), flush=True)
 
 
+def timed_run(name: str, app: Path, config: Path, day: date, unit: Cost | None = None) -> Cost:
+    deliver(app, config, day)
+    report(name, cost := measure_cli(config, "run", "--date", day), unit, config)
+    return cost
+
+
 def nights(app: Path, config: Path, unit: Cost | None = None) -> tuple[Cost, Cost]:
     """A first build and the night after it, which has new and late files and is a Sunday."""
-    costs = []
-    for name, day in (("first build", EVE), ("the next night", LAST_DAY)):
-        deliver(app, config, day)
-        costs.append(measure_cli(config, "run", "--date", day))
-        report(name, costs[-1], unit, config)
+    first = timed_run("first build", app, config, EVE, unit)
+    night = timed_run("the next night", app, config, LAST_DAY, unit)
     [size] = query(config, f"SELECT count(*) AS events, count_if(day = '{LAST_DAY}') AS last FROM events")
     megabytes = sum(file.stat().st_size for file in config.parent.glob("lake/data/*/*")) / 1e6
     print(f"  {size['events']:,} events, {size['last']:,} on the last day; the lake is {megabytes:,.0f} MB")
-    return costs[0], costs[1]
+    return first, night
 
 
 def in_passes(app: Path, settings: str) -> None:
@@ -104,8 +108,7 @@ def history() -> None:
         configs = []
         for app in (synthetic_app(160_000, 3650, 28_000_000), synthetic_app(16_000, 365, 1_900_000)):
             configs.append(config := stack.enter_context(project(app, CLICKS_CONFIG)))
-            deliver(app, config, EVE)
-            report("first build", measure_cli(config, "run", "--date", EVE), config=config)
+            timed_run("first build", app, config, EVE)
             deliver(app, config, LAST_DAY)
 
         def night(config: Path) -> Cost:
@@ -132,11 +135,7 @@ def huge() -> None:
 
     def first_build(app: Path, *, and_a_night: bool = False) -> Cost:
         with project(app, CLICKS_CONFIG) as config:
-            if and_a_night:
-                return nights(app, config)[0]
-            deliver(app, config, EVE)
-            report("first build", cost := measure_cli(config, "run", "--date", EVE), config=config)
-            return cost
+            return nights(app, config)[0] if and_a_night else timed_run("first build", app, config, EVE)
 
     larger, smaller = synthetic_app(580_000, 1310, 100_000_000), synthetic_app()
     rounds = [(first_build(larger, and_a_night=not number), first_build(smaller)) for number in ROUNDS]
